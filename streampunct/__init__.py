@@ -1,0 +1,1 @@
+"""Spectral clustering and (kernel) PCA on data far larger than memory."""

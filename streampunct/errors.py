@@ -1,0 +1,9 @@
+"""The errors that a user can mend."""
+
+
+class InputError(ValueError):
+    """Bad data or options. The message names the cause and the remedy."""
+
+
+class BudgetError(InputError):
+    """A job that cannot fit in memory or on disk. The message says what it needs."""
