@@ -1,0 +1,1 @@
+"""All numba code: short serial loops that fill a caller's array. Callers validate."""

@@ -1,0 +1,71 @@
+"""A run's private scratch folder, made on first use and removed afterwards."""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from pathlib import Path
+
+from dask.utils import format_bytes
+from filelock import FileLock, Timeout
+
+from ..errors import BudgetError, InputError
+
+_PREFIX = "streampunct-scratch-"
+_LOCK = "owner.lock"
+
+
+def claim(parent: Path, prefix: str) -> tuple[Path, FileLock]:
+    """Make a folder that is ours while the lock is held, and remove those whose owners have died."""
+    for folder in parent.iterdir():
+        try:
+            if folder.name.startswith(prefix) and (folder / "owned").exists():
+                with FileLock(folder / _LOCK, blocking=False):
+                    shutil.rmtree(folder, ignore_errors=True)
+        except (Timeout, OSError):  # a live run's, or another user's
+            continue
+    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+    lock = FileLock(folder / _LOCK, thread_local=False)
+    lock.acquire()
+    (folder / "owned").touch()  # only now may others test the lock
+    return folder, lock
+
+
+def release(folder: Path, lock: FileLock) -> None:
+    """Remove a claimed folder."""
+    lock.release()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def require_disk(folder: Path, size: int, purpose: str, remedy: str) -> None:
+    """Refuse a job whose files would not fit."""
+    free = shutil.disk_usage(folder).free if size else 0
+    if size > free:
+        raise BudgetError(
+            f"{purpose} needs {format_bytes(size)} of disk space in {folder}, "
+            f"which has {format_bytes(free)} free. {remedy}"
+        )
+
+
+class Scratch:
+    """Names files in a folder that lives as long as this object, or until `remove`."""
+
+    def __init__(self, parent: str | Path | None) -> None:
+        self.parent = Path(parent or tempfile.gettempdir())
+        if not self.parent.is_dir():
+            raise InputError(f"scratch must be an existing folder; got {str(parent)!r}. Create it first.")
+        self._folder: Path | None = None
+        self._files = 0
+        self._lock = threading.Lock()
+
+    def new_file(self) -> Path:
+        with self._lock:
+            if self._folder is None:
+                self._folder, owner = claim(self.parent, _PREFIX)
+                self._remove = weakref.finalize(self, release, self._folder, owner)
+            self._files += 1
+            return self._folder / str(self._files)
+
+    def remove(self) -> None:
+        if self._folder is not None:
+            self._remove()

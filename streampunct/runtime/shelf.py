@@ -1,0 +1,138 @@
+"""Arrays that live in the pool while there is room, and in scratch files otherwise."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import mmap
+import threading
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .scratch import Scratch
+
+_OWN_PAGES = 2**18
+
+
+def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros on pages of their own: aligned, and returned to the system when freed, as malloc's may not be."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _OWN_PAGES or not hasattr(mmap, "MAP_PRIVATE"):
+        return np.zeros(shape, dtype)
+    pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    with contextlib.suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype).reshape(shape)
+
+
+class Parcel:
+    """A zero-filled array that is read and written by ranges of rows, wherever it lives.
+
+    Files are read rather than mapped, because mapped pages count as resident memory.
+    """
+
+    def __init__(self, shelf: Shelf, shape: tuple[int, ...], dtype: Any, in_memory: bool) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        self._row_bytes = math.prod(shape[1:]) * self.dtype.itemsize
+        self.nbytes = shape[0] * self._row_bytes
+        self._scratch = shelf.scratch
+        self._lock = threading.Lock()
+        self._array: np.ndarray | None = None
+        if in_memory:
+            self._array = zeros(shape, dtype)
+            self._give_back = weakref.finalize(self, shelf.give_back, self.nbytes)
+        else:
+            self._create_file()
+
+    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Rows that the caller must not write to."""
+        stop = self.shape[0] if stop is None else stop
+        if (array := self._array) is not None:
+            return array[start:stop]
+        out = np.empty((stop - start, *self.shape[1:]), self.dtype)
+        with self._path.open("rb") as file:
+            file.seek(start * self._row_bytes)
+            if file.readinto(out.reshape(-1).view(np.uint8)) != out.nbytes:
+                raise OSError(f"The scratch file {self._path} was cut short while in use.")
+        return out
+
+    def write(self, start: int, rows: np.ndarray) -> None:
+        with self._lock:
+            if self._array is not None:
+                self._array[start : start + len(rows)] = rows
+            else:
+                self._write_file(start, rows)
+
+    def add(self, start: int, rows: np.ndarray) -> None:
+        with self._lock:
+            if self._array is not None:
+                self._array[start : start + len(rows)] += rows
+            else:
+                self._write_file(start, self.read(start, start + len(rows)) + rows)
+
+    def spill(self) -> None:
+        """Move to scratch."""
+        with self._lock:
+            if self._array is not None:
+                self._create_file()
+                self._write_file(0, self._array)
+                self._array = None
+                self._give_back()
+
+    def _create_file(self) -> None:
+        self._path = self._scratch.new_file()
+        weakref.finalize(self, Path.unlink, self._path, missing_ok=True)
+        with self._path.open("wb") as file:
+            file.truncate(self.nbytes)
+
+    def _write_file(self, start: int, rows: np.ndarray) -> None:
+        with self._path.open("r+b") as file:
+            file.seek(start * self._row_bytes)
+            file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8))
+
+
+class Shelf:
+    """Keeps the parcels in memory, plus the reservations, within the pool."""
+
+    def __init__(self, pool: int, scratch: Scratch) -> None:
+        self.pool, self.scratch = pool, scratch
+        self._used = 0
+        self._resident: weakref.WeakKeyDictionary[Parcel, None] = weakref.WeakKeyDictionary()
+        self._lock = threading.RLock()  # a finalizer may run while it is held
+
+    def allocate(self, shape: tuple[int, ...], dtype: Any, *, spill: bool = False) -> Parcel:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        with self._lock:
+            if not spill and self._used + size <= self.pool:
+                self._used += size
+                parcel = Parcel(self, shape, dtype, in_memory=True)
+                self._resident[parcel] = None
+                return parcel
+        return Parcel(self, shape, dtype, in_memory=False)
+
+    def put(self, array: np.ndarray, *, spill: bool = False) -> Parcel:
+        parcel = self.allocate(array.shape, array.dtype, spill=spill)
+        parcel.write(0, array)
+        return parcel
+
+    def give_back(self, size: int) -> None:
+        with self._lock:
+            self._used -= size
+
+    @contextlib.contextmanager
+    def reserve(self, size: int) -> Iterator[None]:
+        """Set memory aside for a step's own arrays, spilling the oldest parcels to make room."""
+        with self._lock:
+            self._used += size
+            oldest_first = list(self._resident) if self._used > self.pool else []
+        try:
+            while oldest_first and self._used > self.pool:
+                oldest_first.pop(0).spill()
+            del oldest_first
+            yield
+        finally:
+            self.give_back(size)
