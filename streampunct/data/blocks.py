@@ -37,11 +37,29 @@ class Block(Protocol):
     def moments(self, missing: Missing) -> Moments:
         """Each feature's statistics."""
 
-    def affine(self, missing: Missing, fill: np.ndarray, shift: np.ndarray, scale: np.ndarray, dtype: Any) -> Block:
+    def affine(
+        self, missing: Missing, fill: np.ndarray, shift: np.ndarray, scale: np.ndarray, dtype: Any
+    ) -> Block:
         """``(X - shift) * scale``, with ``fill`` in place of missing values."""
 
     def scale_rows(self, factors: np.ndarray) -> Block:
         """Each row times its factor."""
+
+    def marked(self, missing: Missing) -> Block:
+        """Raw rows as floats, with NaN in place of missing values."""
+
+    def totals(self) -> np.ndarray:
+        """The sum of each marked row, leaving out NaN."""
+
+    def log1p(self) -> Block:
+        """``log(1 + X)`` of marked rows."""
+
+
+def log1p(values: np.ndarray) -> np.ndarray:
+    """``log(1 + values)``, with minus infinity outside its domain: NaN would pass for a missing value."""
+    out = np.maximum(values, -1)
+    with np.errstate(divide="ignore"):
+        return np.log1p(out, out=out)
 
 
 @dataclass(frozen=True)
@@ -81,7 +99,18 @@ class DenseBlock:
         return DenseBlock(out)
 
     def scale_rows(self, factors: np.ndarray) -> DenseBlock:
-        return DenseBlock(self.values * factors[:, None].astype(self.values.dtype))
+        with np.errstate(invalid="ignore", over="ignore"):
+            return DenseBlock(self.values * factors[:, None].astype(self.values.dtype))
+
+    def marked(self, missing: Missing) -> DenseBlock:
+        return DenseBlock(missing.mark(self.values))
+
+    def totals(self) -> np.ndarray:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return self.values.sum(axis=1, dtype=np.float64, where=~np.isnan(self.values))
+
+    def log1p(self) -> DenseBlock:
+        return DenseBlock(log1p(self.values))
 
     def _read_only(self) -> np.ndarray:
         """numba would compile each loop twice, for writable rows and for read-only ones."""

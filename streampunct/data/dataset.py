@@ -12,7 +12,7 @@ from ..errors import InputError
 from .blocks import Block, as_block
 from .moments import Missing
 from .sources import Source
-from .steps import Affine, Step
+from .steps import Affine, RowStep, Step
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ class Dataset:
             block = step(block, missing)
             if isinstance(step, Affine):
                 missing = Missing()
+            elif isinstance(step, RowStep):
+                missing = Missing(nan=missing.any())
         return block, missing
 
     def blocks(self, start: int, stop: int, step: int) -> Iterator[tuple[int, Block]]:

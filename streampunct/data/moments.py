@@ -31,6 +31,13 @@ class Missing(NamedTuple):
         """Mark the missing values."""
         return (values == np.float64(self.marker)) | (self.nan & (values != values))
 
+    def mark(self, values: np.ndarray) -> np.ndarray:
+        """As floats, with NaN for the missing values. Any other NaN becomes infinite, and so stays an error."""
+        floats = values.astype(np.float64 if values.itemsize == 8 else np.float32, copy=False)
+        if math.isnan(self.marker):
+            return floats
+        return np.where(self.find(values), np.nan, np.where(np.isnan(floats), np.inf, floats))
+
 
 @dataclass(frozen=True)
 class Moments:

@@ -8,8 +8,24 @@ import numpy as np
 import zarr
 
 from ..errors import InputError
+from .dataset import Dataset
+from .moments import Missing
 from .sources import ArraySource, Source
 from .zarr_source import ZarrSource
+
+
+def open_dataset(
+    data: Any, *, array: str | None = None, sample_axis: int = 0, missing: float | None = None
+) -> Dataset:
+    """Open the data, with no steps yet. ``missing`` adds to the missing values that the store declares."""
+    source = open_source(data, array, sample_axis)
+    own = Missing.of(missing, source.dtype)
+    return Dataset(source, Missing(own.marker, own.nan or source.declares_missing))
+
+
+def open_weights(weights: Any, source: Source, data: Any) -> np.ndarray:
+    """One weight per flattened feature, from an array, a path to one, or a name in the data's group."""
+    return np.broadcast_to(np.asarray(weights, np.float64), source.feature_shape).ravel()
 
 
 def open_source(data: Any, array: str | None = None, sample_axis: int = 0) -> Source:

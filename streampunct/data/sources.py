@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class Source:
     granule = 1
     decode_bytes = 0
     in_memory = False
+    sparse = False
+    declares_missing = False
 
     @property
     def features(self) -> int:
@@ -51,13 +54,21 @@ class Source:
         """A source that serves at least these rows, and is as light as possible to send to a worker."""
         return self
 
+    def staged(self, new_file: Callable[[], Path], memory: int) -> Source:
+        """The same rows, copied to scratch if the stored layout cannot be read by rows within ``memory``."""
+        return self
+
     def _describe(self, shape: tuple[int, ...], dtype: Any, sample_axis: int) -> int:
         """Check and take over an array's shape and dtype. Returns the axis, counted from the front."""
         self.dtype = np.dtype(dtype)
         if self.dtype.kind == "c":
-            raise InputError("Complex data not supported. Store real and imaginary parts as separate features.")
+            raise InputError(
+                "Complex data not supported. Store real and imaginary parts as separate features."
+            )
         if self.dtype.kind not in "biuf":
-            raise InputError(f"The data must be real numbers, but its dtype is {self.dtype}. Convert it first.")
+            raise InputError(
+                f"The data must be real numbers, but its dtype is {self.dtype}. Convert it first."
+            )
         if len(shape) < 2:
             raise InputError(
                 f"The data must have samples and features, but its shape is {shape}. "
@@ -68,7 +79,9 @@ class Source:
         axis = sample_axis % len(shape)
         self.rows, self.feature_shape = shape[axis], shape[:axis] + shape[axis + 1 :]
         if not self.rows or not self.features:
-            raise InputError(f"The data is empty: its shape is {shape}. At least one row and one feature are needed.")
+            raise InputError(
+                f"The data is empty: its shape is {shape}. At least one row and one feature are needed."
+            )
         return axis
 
 

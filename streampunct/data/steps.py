@@ -1,10 +1,13 @@
 """Transformations applied to each block as it streams past, in training and to new rows alike."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from .blocks import Block
 from .moments import Missing
 
@@ -31,4 +34,39 @@ class UnitRows:
         return block.scale_rows(1 / np.where(norms > 0, norms, 1))
 
 
-Step = Affine | UnitRows
+@dataclass(frozen=True)
+class NormalizeRows:
+    """Scale each row so that its present values sum to ``total``. Rows that sum to zero stay as they are."""
+
+    total: float
+
+    def __call__(self, block: Block, missing: Missing) -> Block:
+        block = block.marked(missing)
+        sums = block.totals()
+        factors = np.divide(self.total, sums, out=np.ones_like(sums), where=np.isfinite(sums) & (sums > 0))
+        factors[sums < 0] = np.inf  # to be refused: a negative factor would turn the row upside down
+        return block.scale_rows(factors)
+
+
+@dataclass(frozen=True)
+class Log1p:
+    """``log(1 + x)``. Values of -1 or less become infinite, so that they are refused and never imputed."""
+
+    def __call__(self, block: Block, missing: Missing) -> Block:
+        return block.marked(missing).log1p()
+
+
+RowStep = NormalizeRows | Log1p
+Step = Affine | UnitRows | NormalizeRows | Log1p
+
+
+def row_steps(normalize_rows: float | None, log1p: bool) -> tuple[Step, ...]:
+    """The steps that need no statistics of the data. They leave NaN in place of missing values."""
+    steps: tuple[Step, ...] = (Log1p(),) if log1p else ()
+    if normalize_rows is None:
+        return steps
+    if isinstance(normalize_rows, bool) or not (
+        isinstance(normalize_rows, Real) and 0 < normalize_rows < math.inf
+    ):
+        raise InputError(f"normalize_rows must be a positive total, such as 10000; got {normalize_rows!r}.")
+    return (NormalizeRows(float(normalize_rows)), *steps)

@@ -48,7 +48,9 @@ class ZarrSource(ChunkedSource):
 
     def decode(self, box: Box) -> np.ndarray:
         grid = self.array.shards or self.chunks
-        key = self.array.metadata.encode_chunk_key(tuple(s.start // n for s, n in zip(box, grid, strict=True)))
+        key = self.array.metadata.encode_chunk_key(
+            tuple(s.start // n for s, n in zip(box, grid, strict=True))
+        )
         try:
             return self._decode_plain(key, box) if self._plain else np.asarray(self.array[box])
         except MemoryError:
