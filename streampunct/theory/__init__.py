@@ -4,29 +4,29 @@ The results are from Zarrouk, Couillet, Chatelain and Le Bihan, "Performance-com
 dimensional statistics". docs/theory.md states the model and where we depart from the paper.
 """
 
-from streampunct.theory._baselines import (
+from .baselines import (
     PartialVector,
     reduced_pca,
     subsampled_clustering,
     subsampled_eigenvector,
 )
-from streampunct.theory._finite_degree import MIN_DEGREE, FiniteDegree, finite_degree
-from streampunct.theory._inference import Signal, infer_signal, infer_snr
-from streampunct.theory._marchenko_pastur import (
+from .correction import MIN_DEGREE, FiniteDegree, finite_degree
+from .inference import Signal, infer_signal, infer_snr
+from .marchenko_pastur import (
     marchenko_pastur_density,
     marchenko_pastur_edges,
     marchenko_pastur_stieltjes,
 )
-from streampunct.theory._model import Atom, SpikedModel
-from streampunct.theory._pca import pca_model, pca_squared_distance, pca_threshold
-from streampunct.theory._planner import smallest_eps
-from streampunct.theory._rivals import (
+from .model import Atom, SpikedModel
+from .pca import pca_model, pca_squared_distance, pca_threshold
+from .planner import smallest_eps
+from .rivals import (
     reduction_alignment,
     reduction_squared_distance,
     reduction_threshold,
     subsampling_model,
 )
-from streampunct.theory._semicircle import (
+from .semicircle import (
     semicircle_density,
     semicircle_stieltjes,
     small_eps_edges,

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.errors import InputError
-from streampunct.theory._arguments import Array, checked, checked_eps
+from ..errors import InputError
+from .arguments import Array, checked, checked_eps
 
 Seed: TypeAlias = int | np.random.Generator | None
 
@@ -41,9 +41,7 @@ def subsampled_eigenvector(X: ArrayLike, eps: float, random_state: Seed = 0) -> 
     >>> len(rows), vector.round(3)
     (4, array([0.5, 0.5, 0.5, 0.5]))
     """
-    X = _checked_data(X)
-    rows = np.sort(_shuffled(len(X), random_state)[: _kept(len(X), eps)])
-    return PartialVector(rows, _leading_vector(X[rows]))
+    return _on_random_rows(_checked_data(X), eps, random_state)
 
 
 def subsampled_clustering(X: ArrayLike, eps: float, random_state: Seed = 0) -> Array:
@@ -103,7 +101,12 @@ def reduced_pca(X: ArrayLike, eps: float, random_state: Seed = 0) -> PartialVect
     >>> reduced_pca(np.outer([1, -1, 2, -2], [3, 4]), eps=1)
     PartialVector(indices=array([0, 1]), vector=array([0.6, 0.8]))
     """
-    return subsampled_eigenvector(_checked_data(X).T, eps, random_state)
+    return _on_random_rows(_checked_data(X).T, eps, random_state)
+
+
+def _on_random_rows(X: Array, eps: float, random_state: Seed) -> PartialVector:
+    rows = np.sort(_shuffled(len(X), random_state)[: _kept(len(X), eps)])
+    return PartialVector(rows, _leading_vector(X[rows]))
 
 
 def _checked_data(X: ArrayLike) -> Array:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.theory._arguments import Array, Values, at_least, checked, plain, together
-from streampunct.theory._model import SpikedModel
-from streampunct.theory._spike import misclassified
+from .arguments import Array, Values, at_least, checked, plain, together
+from .model import SpikedModel
+from .spike import misclassified
 
 # With fewer entries per row, the heaviest rows capture the eigenvector and the expansion is far too hopeful.
 MIN_DEGREE = 40
@@ -40,9 +40,9 @@ def finite_degree(model: SpikedModel, n: ArrayLike, kurtosis: ArrayLike = 1) -> 
     -------
     FiniteDegree
         `alignment`, `spike` and `clustering_error`, as in `SpikedModel`, and `valid`. That is True if the
-        spike is isolated, the diagonal is 0, and rows are whole or keep at least 40 entries (more in
-        proportion for a kurtosis above 3). Elsewhere, expect a lower alignment than the one returned. Up to
-        the threshold, nothing is corrected.
+        spike is isolated and either eps is 1, or the diagonal is 0 and rows keep at least 40 entries (more
+        in proportion for a kurtosis above 3). Elsewhere, expect a lower alignment than the one returned. Up
+        to the threshold, nothing is corrected.
 
     Examples
     --------
@@ -58,11 +58,12 @@ def finite_degree(model: SpikedModel, n: ArrayLike, kurtosis: ArrayLike = 1) -> 
     loss, shift = (np.where(model.isolated, term, 0) for term in first_order(model.c, eps, x, n, kurtosis))
     loss = np.minimum(loss, model.alignment)
     alignment = model.alignment - loss
+    expansion_holds = (eps >= smallest_valid_eps(n, kurtosis)) & (model.diagonal == 0)
     return FiniteDegree(
         plain(alignment),
         plain(model.spike + shift),
         plain(misclassified(alignment, model.misalignment + loss)),
-        plain((eps >= smallest_valid_eps(n, kurtosis)) & model.isolated & (model.diagonal == 0)),
+        plain(model.isolated & (expansion_holds | (eps == 1))),
     )
 
 

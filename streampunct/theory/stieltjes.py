@@ -6,9 +6,9 @@ on the real line too, where a fixed-point iteration stalls.
 
 import numpy as np
 
-from streampunct.theory._arguments import Array
-from streampunct.theory._marchenko_pastur import marchenko_pastur_stieltjes
-from streampunct.theory._spike import mask_noise
+from .arguments import Array
+from .marchenko_pastur import marchenko_pastur_stieltjes
+from .spike import mask_noise
 
 
 def stieltjes(z: Array, c: Array, eps: Array, diagonal: Array) -> Array:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.errors import InputError
-from streampunct.theory._arguments import (
+from ..errors import InputError
+from .arguments import (
     Array,
     Values,
     at_least,
@@ -18,9 +18,9 @@ from streampunct.theory._arguments import (
     positive,
     together,
 )
-from streampunct.theory._bisect import bisect
-from streampunct.theory._model import SpikedModel
-from streampunct.theory._stieltjes import stieltjes
+from .bisection import bisect
+from .model import SpikedModel
+from .stieltjes import stieltjes
 
 
 class Signal(NamedTuple):
@@ -45,7 +45,8 @@ def infer_snr(eigenvalue: ArrayLike, c: ArrayLike, eps: ArrayLike, diagonal: Arr
     -------
     float or ndarray
         0 for an eigenvalue not beyond the right edge. Any snr up to the threshold fits it, and all of them
-        predict the same. At finite n, noise alone can pass the edge a little.
+        predict the same. Noise alone passes the edge at finite n, and further with few entries per row, so
+        a result just above the threshold is no proof of a signal.
 
     Examples
     --------
@@ -69,7 +70,8 @@ def infer_signal(
 ) -> Signal:
     """The snr and the noise variance that explain both an eigenvalue and the size of the data.
 
-    The mean square is ``noise_variance * (1 + snr / p)``, so it overstates the noise. All arguments broadcast.
+    The mean square is ``noise_variance * (1 + snr / p)``, so it overstates the noise. The arguments
+    broadcast together.
 
     Parameters
     ----------
@@ -138,8 +140,8 @@ def _share_variance(scaled: Array, noise: SpikedModel, p: Array) -> tuple[Array,
     def reached(trial: Array) -> Array:
         return trial >= 1 + np.sum(_invert(scaled * trial, noise, isolated) / p, axis=-1, keepdims=True)
 
-    # Lowering the noise can uncover another spike, which lowers it again. For a given set of spikes, bisection
-    # replaces the plain iteration, which crawls when the signal holds most of the variance.
+    # Lowering the noise can uncover another spike, which lowers it again. For a given set of spikes,
+    # bisection replaces the plain iteration, which crawls when the signal holds most of the variance.
     while (uncovered := ~isolated & (scaled * inflation > noise.spike)).any():
         isolated |= uncovered
         signal_share = np.sum(isolated * scaled * noise.c / (noise.eps * p), axis=-1, keepdims=True)

@@ -1,14 +1,15 @@
 """The isolated eigenvalue and its eigenvector (Zarrouk et al., Theorems 3.2 and 4.1).
 
-With x the snr and y = 1 + x, the paper's quartic is F = x^2 y^2 (1 - c/x^2 - h/y^2), where h = c (1 - eps) / eps.
-Its expanded form cancels at small c or eps; the two positive terms in the bracket do not.
+With x the snr and y = 1 + x, the paper's quartic is F = x^2 y^2 (1 - c/x^2 - h/y^2), where
+h = c (1 - eps) / eps. Its expanded form cancels at small c or eps; the two positive terms in the bracket
+do not.
 """
 
 import numpy as np
 from scipy.special import ndtr
 
-from streampunct.theory._arguments import Array
-from streampunct.theory._bisect import bisect
+from .arguments import Array
+from .bisection import bisect
 
 
 def mask_noise(c: Array, eps: Array) -> Array:

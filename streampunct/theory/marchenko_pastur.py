@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.theory._arguments import (
+from .arguments import (
     Array,
     Values,
     checked,

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streampunct.errors import InputError
+from ..errors import InputError
 
 Array: TypeAlias = NDArray[Any]
-# A Python number if every argument was a number, otherwise an array. A union would make each caller narrow it.
+# A Python number if every argument was one, otherwise an array. A union would make each caller narrow it.
 Values: TypeAlias = Any
 
 

@@ -6,9 +6,9 @@ Each is an unpunctured problem on a smaller matrix.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.theory._arguments import Array, Values, at_least, checked_eps, plain, positive, together
-from streampunct.theory._model import SpikedModel
-from streampunct.theory._pca import pca_model, pca_squared_distance
+from .arguments import Array, Values, at_least, checked_eps, plain, positive, together
+from .model import SpikedModel
+from .pca import pca_model, pca_squared_distance
 
 
 def subsampling_model(c: ArrayLike, eps: ArrayLike, snr: ArrayLike, diagonal: ArrayLike = 0) -> SpikedModel:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from streampunct.theory._arguments import Array
-from streampunct.theory._bisect import bisect
-from streampunct.theory._marchenko_pastur import marchenko_pastur_edges
-from streampunct.theory._spike import mask_noise, outer_root, position
+from .arguments import Array
+from .bisection import bisect
+from .marchenko_pastur import marchenko_pastur_edges
+from .spike import mask_noise, outer_root, position
 
 
 def edges(c: Array, eps: Array) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.theory._arguments import Values, at_least, checked_eps, plain, positive, together
-from streampunct.theory._model import SpikedModel
+from .arguments import Values, at_least, checked_eps, plain, positive, together
+from .model import SpikedModel
 
 
 def pca_model(c: ArrayLike, eps: ArrayLike, strength: ArrayLike, diagonal: ArrayLike = 0) -> SpikedModel:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streampunct.theory._arguments import Array
+from .arguments import Array
 
 
 def bisect(reached: Callable[[Array], Array], low: Array, high: Array) -> Array:

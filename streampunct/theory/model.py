@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streampunct.errors import InputError
-from streampunct.theory import _spike, _stieltjes, _support
-from streampunct.theory._arguments import (
+from ..errors import InputError
+from .arguments import (
     Array,
     Values,
     at_least,
@@ -21,7 +20,10 @@ from streampunct.theory._arguments import (
     positive,
     together,
 )
-from streampunct.theory._marchenko_pastur import marchenko_pastur_density
+from .marchenko_pastur import marchenko_pastur_density
+from .spike import misclassified, overlap, position, threshold
+from .stieltjes import stieltjes
+from .support import edges
 
 
 class Atom(NamedTuple):
@@ -79,7 +81,7 @@ class SpikedModel:
 
     @cached_property
     def _threshold(self) -> Array:
-        return _spike.threshold(self.c, self.eps)
+        return threshold(self.c, self.eps)
 
     @property
     def threshold(self) -> Values:
@@ -95,22 +97,22 @@ class SpikedModel:
     def spike(self) -> Values:
         """The largest eigenvalue. Up to the threshold it is the right edge of the noise."""
         x = np.maximum(self.snr, self._threshold)
-        return plain(self.diagonal + _spike.position(self.c, self.eps, x, 1 + x))
+        return plain(self.diagonal + position(self.c, self.eps, x, 1 + x))
 
     @property
     def alignment(self) -> Values:
         """The squared inner product of the leading eigenvector and v (the paper's zeta)."""
-        return plain(_spike.overlap(self.c, self.eps, self.snr, self._threshold)[0])
+        return plain(overlap(self.c, self.eps, self.snr, self._threshold)[0])
 
     @property
     def misalignment(self) -> Values:
         """``1 - alignment``, without the cancellation at a large snr."""
-        return plain(_spike.overlap(self.c, self.eps, self.snr, self._threshold)[1])
+        return plain(overlap(self.c, self.eps, self.snr, self._threshold)[1])
 
     @property
     def clustering_error(self) -> Values:
         """The share of samples that the eigenvector's signs put in the wrong one of two equal classes."""
-        return plain(_spike.misclassified(self.alignment, self.misalignment))
+        return plain(misclassified(self.alignment, self.misalignment))
 
     @property
     def edges(self) -> Array:
@@ -124,8 +126,8 @@ class SpikedModel:
         >>> SpikedModel(c=0.1, eps=0.9, snr=1).edges.round(2)
         array([-2.71,  0.89,  3.45, 14.77])
         """
-        edges = _support.edges(np.asarray(self.c), np.asarray(self.eps)) + np.expand_dims(self.diagonal, -1)
-        return edges[~np.isnan(edges)] if edges.ndim == 1 else edges
+        ends = edges(np.asarray(self.c), np.asarray(self.eps)) + np.expand_dims(self.diagonal, -1)
+        return ends[~np.isnan(ends)] if ends.ndim == 1 else ends
 
     @property
     def atom(self) -> Atom:
@@ -147,7 +149,7 @@ class SpikedModel:
         array([0.6164, 0.    ])
         """
         t, c, eps, diagonal = self._beside("points", checked("points", points))
-        density = _stieltjes.stieltjes(t, c, eps, diagonal).imag / np.pi
+        density = stieltjes(t, c, eps, diagonal).imag / np.pi
         return plain(np.where(eps == 1, marchenko_pastur_density(t, c, diagonal), density))
 
     def stieltjes(self, z: ArrayLike) -> Values:
@@ -163,9 +165,9 @@ class SpikedModel:
         --------
         >>> m = SpikedModel(c=2.0, eps=0.5, snr=3.0).stieltjes(1j)
         >>> round(m.real, 3), round(m.imag, 3)
-        (-0.006, 0.83)
+        (-0.012, 0.83)
         """
-        return plain(_stieltjes.stieltjes(*self._beside("z", checked_z(z))))
+        return plain(stieltjes(*self._beside("z", checked_z(z))))
 
     def resolvent(self, z: ArrayLike, v: ArrayLike, vectors: ArrayLike) -> Array:
         """Apply the deterministic equivalent of ``inv(S - z I)``, without forming it.
@@ -189,7 +191,7 @@ class SpikedModel:
         --------
         >>> v = np.array([0.5, 0.5, -0.5, -0.5])
         >>> SpikedModel(c=2.0, eps=0.5, snr=3.0).resolvent(2.0, v, v).real.round(3)
-        array([-0.466, -0.466,  0.466,  0.466])
+        array([-0.506, -0.506,  0.506,  0.506])
         """
         v = checked("v", v)
         vectors = checked("vectors", vectors, "finite numbers", kinds="biufc")

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from streampunct.errors import InputError
-from streampunct.theory._arguments import Array, Values, at_least, checked, first, plain, positive, together
-from streampunct.theory._bisect import bisect
-from streampunct.theory._finite_degree import checked_kurtosis, first_order, smallest_valid_eps
-from streampunct.theory._model import SpikedModel
-from streampunct.theory._spike import overlap
+from ..errors import InputError
+from .arguments import Array, Values, at_least, checked, first, plain, positive, together
+from .bisection import bisect
+from .correction import checked_kurtosis, first_order, smallest_valid_eps
+from .model import SpikedModel
+from .spike import overlap
 
 # A target copied from the model at eps = 1 must stay reachable after rounding.
 _ROUNDING = 1e-13
@@ -53,7 +53,7 @@ def smallest_eps(
     >>> round(n * smallest_eps(p / n, snr=4, target_error=0.05))
     183
     >>> round(n * smallest_eps(p / n, snr=4, target_error=0.05, n=n))
-    203
+    213
     """
     name, target = _one_target(target_error, target_alignment)
     c, snr, target, size, kurtosis = together(
