@@ -5,19 +5,27 @@ Nothing above this layer looks inside a block, so a sparse block can keep its sh
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.sparse import issparse
 
 from ..compiled import columns
-from .moments import Missing, Moments
+from .compressed import native
+from .moments import Missing, Moments, log1p
+from .sparse_block import SparseBlock
 
 
 class Block(Protocol):
     """Consecutive rows of the data."""
 
     def __len__(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds."""
 
     def times(self, matrix: np.ndarray) -> np.ndarray:
         """``X @ matrix.T``: the dot products with each row of a dense matrix."""
@@ -54,12 +62,8 @@ class Block(Protocol):
     def log1p(self) -> Block:
         """``log(1 + X)`` of marked rows."""
 
-
-def log1p(values: np.ndarray) -> np.ndarray:
-    """``log(1 + values)``, with minus infinity outside its domain: NaN would pass for a missing value."""
-    out = np.maximum(values, -1)
-    with np.errstate(divide="ignore"):
-        return np.log1p(out, out=out)
+    def find(self, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
+        """The row, column and value of a stored entry that passes a test, from the first row that has one."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,10 @@ class DenseBlock:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
 
     def times(self, matrix: np.ndarray) -> np.ndarray:
         return self.values @ matrix.astype(self.values.dtype, copy=False).T
@@ -112,6 +120,11 @@ class DenseBlock:
     def log1p(self) -> DenseBlock:
         return DenseBlock(log1p(self.values))
 
+    def find(self, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
+        passed = test(self.values)
+        row, column = divmod(int(passed.argmax()), passed.shape[1])
+        return (row, column, self.values[row, column]) if passed[row, column] else None
+
     def _read_only(self) -> np.ndarray:
         """numba would compile each loop twice, for writable rows and for read-only ones."""
         view = self.values.view()
@@ -119,11 +132,8 @@ class DenseBlock:
         return view
 
 
-def as_block(raw: np.ndarray) -> Block:
+def as_block(raw: Any) -> Block:
     """Wrap raw rows, in a dtype and a layout that compiled loops take."""
-    dtype = raw.dtype.newbyteorder("=")
-    if dtype.kind == "b":
-        dtype = np.dtype(np.uint8)
-    elif dtype.kind == "f" and dtype.itemsize not in (4, 8):
-        dtype = np.dtype(np.float32 if dtype.itemsize < 4 else np.float64)
-    return DenseBlock(np.require(raw, dtype, ["C", "A"]))
+    if issparse(raw):
+        return SparseBlock.of(raw)
+    return DenseBlock(np.require(raw, np.uint8 if raw.dtype == bool else native(raw.dtype), ["C", "A"]))

@@ -12,6 +12,7 @@ from ..errors import InputError
 from .blocks import Block, as_block
 from .moments import Missing
 from .sources import Source
+from .sparse_sources import SparseSource
 from .steps import Affine, RowStep, Step
 
 
@@ -40,7 +41,12 @@ class Dataset:
     def row_bytes(self) -> int:
         """Memory for one row, raw or prepared, whichever is larger."""
         sizes = [np.dtype(step.dtype).itemsize for step in self.steps if isinstance(step, Affine)]
-        return max(self.source.row_bytes, self.features * max([4, *sizes]))
+        size = max([4, self.source.dtype.itemsize, *sizes])
+        if isinstance(
+            self.source, SparseSource
+        ):  # centring writes out crowded features: a third more entries
+            return 32 + -(-4 * self.source.row_entries * (4 + size) // 3)
+        return max(self.source.row_bytes, self.features * size)
 
     def then(self, *steps: Step) -> Dataset:
         return replace(self, steps=self.steps + steps)
@@ -62,7 +68,7 @@ class Dataset:
             count = rows.shape[0]
             size = -(-count // -(-count // step))
             for at in range(0, count, size):
-                yield first + at, rows[at : at + size]
+                yield first + at, rows if size == count else rows[at : at + size]
             del rows
 
     def prepare(self, raw: Any) -> tuple[Block, Missing]:
@@ -87,13 +93,26 @@ class Dataset:
 
     def refuse(self, start: int, raw: Any) -> InputError:
         """Name the value that made a block's statistics or results non-finite."""
-        values = as_block(raw).dense()
-        bad = ~np.isfinite(values) & ~self.missing.find(values)
-        if not bad.any():
-            return InputError(f"Values near row {start} are too large to compute with. Rescale the data.")
-        row, column = np.argwhere(bad)[0]
-        kind = "NaN" if np.isnan(values[row, column]) else str(values[row, column])
+        block = as_block(raw)
+        found = block.find(lambda values: ~np.isfinite(values) & ~self.missing.find(values))
+        if found is None:
+            return InputError(
+                self._outside_domain(start, block)
+                or f"Values near row {start} are too large to compute with. Rescale the data."
+            )
+        row, column, value = found
+        kind = "NaN" if np.isnan(value) else str(value)
         return InputError(
             f"The data holds {kind} at row {start + row}, column {column}. If that marks a missing value, "
             f"pass --missing {kind.lower()} (missing=float('{kind.lower()}')) to use the feature's mean instead."
         )
+
+    def _outside_domain(self, start: int, block: Block) -> str | None:
+        """What a row step could not take, if anything."""
+        block, marked = block.marked(self.missing), Missing(nan=True)
+        for step in self.steps:
+            if isinstance(step, RowStep):
+                if complaint := step.complaint(start, block):
+                    return complaint
+                block = step(block, marked)
+        return None

@@ -39,6 +39,13 @@ class Missing(NamedTuple):
         return np.where(self.find(values), np.nan, np.where(np.isnan(floats), np.inf, floats))
 
 
+def log1p(values: np.ndarray) -> np.ndarray:
+    """``log(1 + values)``, with minus infinity outside its domain: NaN would pass for a missing value."""
+    out = np.maximum(values, -1)
+    with np.errstate(divide="ignore"):
+        return np.log1p(out, out=out)
+
+
 @dataclass(frozen=True)
 class Moments:
     """For each feature: how many values are present, their mean, and their summed squared deviations."""

@@ -1,62 +1,79 @@
-"""From whatever the user passes as data to a source."""
+"""From whatever the user passes as data, or as weights, to something that can be read."""
+
+from __future__ import annotations
 
 import os
-from pathlib import Path
+from numbers import Real
 from typing import Any
 
 import numpy as np
-import zarr
 
 from ..errors import InputError
+from .annotations import annotate
+from .arrays import Array, Cursor, Group
+from .catalog import pick
 from .dataset import Dataset
+from .formats import open_root
 from .moments import Missing
-from .sources import ArraySource, Source
-from .zarr_source import ZarrSource
+from .packing import unpack
+from .sources import RowSource, Source, StoredSource
+from .sparse_sources import open_sparse
+from .weights import spread
+
+
+def open_source(data: Any, array: str | None = None, sample_axis: int = 0) -> Source:
+    """Open a path, a URL or an object of any format that docs/inputs.md lists. Stores are opened read-only."""
+    if isinstance(data, Source):
+        return data
+    root = open_root(data)
+    path, node = pick(root, array)
+    source: Source
+    if isinstance(node, Group):
+        source = open_sparse(node, sample_axis)
+        shape = tuple(node.attrs["shape"])
+    else:
+        values, declares_missing = unpack(node)
+        shape = node.shape
+        by_rows = values.in_memory or (values.seekable and sample_axis in (0, -len(shape)))
+        source = (RowSource if by_rows else StoredSource)(values, sample_axis)
+        source.declares_missing = declares_missing
+    source.notes = annotate(root, path, node, shape, sample_axis % len(shape))
+    return source
 
 
 def open_dataset(
     data: Any, *, array: str | None = None, sample_axis: int = 0, missing: float | None = None
 ) -> Dataset:
     """Open the data, with no steps yet. ``missing`` adds to the missing values that the store declares."""
+    if not (missing is None or isinstance(missing, Real)):
+        raise InputError(f"missing must be a number, such as -1 or float('nan'); got {missing!r}.")
     source = open_source(data, array, sample_axis)
     own = Missing.of(missing, source.dtype)
     return Dataset(source, Missing(own.marker, own.nan or source.declares_missing))
 
 
 def open_weights(weights: Any, source: Source, data: Any) -> np.ndarray:
-    """One weight per flattened feature, from an array, a path to one, or a name in the data's group."""
-    return np.broadcast_to(np.asarray(weights, np.float64), source.feature_shape).ravel()
+    """One float64 per flattened feature, from an array, the name of one in the data's group, or a path to one."""
+    root, path = _find_weights(weights, data)
+    node = root.get(path) if isinstance(root, Group) else root
+    if not isinstance(node, Array) or node.dtype.kind not in "biuf" or not node.shape:
+        raise InputError(
+            "feature_weights must be an array of numbers, the name of one beside the data, or a path to one; "
+            f"got {weights if isinstance(weights, str | os.PathLike) else type(weights).__name__}."
+        )
+    if np.prod(node.shape) > source.features:
+        raise InputError(
+            f"feature_weights has the shape {node.shape}, but the features have the shape {source.feature_shape}."
+        )
+    values = Cursor(unpack(node)[0]).read(0, node.shape[0]).astype(np.float64)
+    return spread(values, node.dims, annotate(root, path, node, node.shape, 0), source)
 
 
-def open_source(data: Any, array: str | None = None, sample_axis: int = 0) -> Source:
-    """Open a path, a zarr array or group, or a NumPy array. Stores are opened read-only."""
-    if isinstance(data, str | os.PathLike):
-        data = _open_path(os.fspath(data))
-    if isinstance(data, zarr.Group):
-        data = _pick(data, array)
-    if isinstance(data, zarr.Array):
-        return ZarrSource(data, sample_axis)
-    return ArraySource(np.asarray(data), sample_axis)
-
-
-def _open_path(path: str) -> zarr.Array | zarr.Group:
-    if not Path(path).exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    try:
-        return zarr.open(Path(path), mode="r")
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is not a zarr array or group ({error}).") from error
-
-
-def _pick(group: zarr.Group, name: str | None) -> zarr.Array:
-    """The named array; else ``X``, or the only matrix."""
-    if isinstance(node := group.get(name or "X"), zarr.Array):
-        return node
-    members = group.members(max_depth=None)
-    matrices = {path: node for path, node in members if isinstance(node, zarr.Array) and node.ndim > 1}
-    if name is None and len(matrices) == 1:
-        return matrices.popitem()[1]
-    problem = f"has no array {name!r}" if name else "has no array X"
-    raise InputError(
-        f"{group.store_path} {problem}. Its matrices: {', '.join(sorted(matrices)) or 'none'}. Choose one with --array."
-    )
+def _find_weights(weights: Any, data: Any) -> tuple[Array | Group, str]:
+    if isinstance(weights, str) and "://" not in weights:
+        beside = None if isinstance(data, Source) or os.path.isabs(weights) else open_root(data)
+        if isinstance(beside, Group) and beside.get(weights) is not None:
+            return beside, weights
+        if not os.path.exists(weights):
+            raise InputError(f"feature_weights {weights!r} is neither an array beside the data nor a file.")
+    return open_root(weights), "X"

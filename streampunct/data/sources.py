@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,8 +11,9 @@ import numpy as np
 
 from .. import meter
 from ..errors import InputError
-
-Box = tuple[slice, ...]
+from .annotations import Annotations
+from .arrays import Array, Box, grid
+from .staging import copy_by_rows
 
 
 class Source:
@@ -27,6 +27,10 @@ class Source:
         Working memory to decode one chunk.
     in_memory : bool
         Whether another pass costs no reading.
+    sparse : bool
+        Whether `read` gives a ``csr_array``.
+    declares_missing : bool
+        Whether NaN stands for values that the store declares missing.
     """
 
     rows: int
@@ -37,6 +41,7 @@ class Source:
     in_memory = False
     sparse = False
     declares_missing = False
+    notes: Annotations | None = None
 
     @property
     def features(self) -> int:
@@ -58,6 +63,15 @@ class Source:
         """The same rows, copied to scratch if the stored layout cannot be read by rows within ``memory``."""
         return self
 
+    def annotations(self) -> Annotations:
+        """The names of the axes, and the labels along them."""
+        return self.notes or Annotations.plain(len(self.feature_shape))
+
+    def standing_for(self, original: Source) -> Source:
+        """Take over what is known about the source that this one is a copy of."""
+        self.notes, self.declares_missing = original.notes, original.declares_missing
+        return self
+
     def _describe(self, shape: tuple[int, ...], dtype: Any, sample_axis: int) -> int:
         """Check and take over an array's shape and dtype. Returns the axis, counted from the front."""
         self.dtype = np.dtype(dtype)
@@ -74,27 +88,29 @@ class Source:
                 f"The data must have samples and features, but its shape is {shape}. "
                 "Reshape your data to (n, 1) if it holds one feature, or to (1, p) if it holds one sample."
             )
-        if not -len(shape) <= sample_axis < len(shape):
+        if sample_axis not in range(-len(shape), len(shape)):
             raise InputError(f"sample_axis must be an axis of the shape {shape}; got {sample_axis}.")
-        axis = sample_axis % len(shape)
+        axis = int(sample_axis) % len(shape)
         self.rows, self.feature_shape = shape[axis], shape[:axis] + shape[axis + 1 :]
         if not self.rows or not self.features:
             raise InputError(
-                f"The data is empty: its shape is {shape}. At least one row and one feature are needed."
+                f"The data is empty: it has 0 {'feature' if self.rows else 'sample'}(s) (shape={shape}) "
+                "while a minimum of 1 is required."
             )
         return axis
 
 
-class ArraySource(Source):
-    """A NumPy array."""
+class RowSource(Source):
+    """An array that yields any range of its rows at their own cost."""
 
-    in_memory = True
-
-    def __init__(self, array: np.ndarray, sample_axis: int = 0) -> None:
-        self._array = np.moveaxis(array, self._describe(array.shape, array.dtype, sample_axis), 0)
+    def __init__(self, array: Array, sample_axis: int = 0) -> None:
+        self._axis = self._describe(array.shape, array.dtype, sample_axis)
+        self._array, self.in_memory = array, array.in_memory
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        rows = self._array[start:stop]
+        box = [slice(0, size) for size in self._array.shape]
+        box[self._axis] = slice(start, stop)
+        rows = np.moveaxis(self._array.decode(tuple(box)), self._axis, 0)
         meter.count("bytes", rows.nbytes)
         return rows.reshape(stop - start, -1)
 
@@ -114,13 +130,7 @@ class ChunkedSource(Source):
 
     def boxes(self, start: int, stop: int) -> Iterator[Box]:
         """The chunks that hold some of these rows."""
-        ranges = [range(0, size, step) for size, step in zip(self.shape, self.chunks, strict=True)]
-        ranges[self.axis] = range(start - start % self.granule, stop, self.granule)
-        for corner in itertools.product(*ranges):
-            yield tuple(
-                slice(at, min(at + step, size))
-                for at, step, size in zip(corner, self.chunks, self.shape, strict=True)
-            )
+        return grid(self.shape, self.chunks, {self.axis: slice(start, stop)})
 
     def chunk(self, box: Box, start: int, stop: int) -> np.ndarray:
         """One chunk's share of these rows, with samples first."""
@@ -138,3 +148,19 @@ class ChunkedSource(Source):
             rows = slice(max(box[self.axis].start - start, 0), box[self.axis].stop - start)
             out[(rows, *box[: self.axis], *box[self.axis + 1 :])] = self.chunk(box, start, stop)
         return out.reshape(stop - start, -1)
+
+    def staged(self, new_file: Callable[[], Path], memory: int) -> Source:
+        if self.granule == 1 or self.granule * self.row_bytes <= memory:
+            return self
+        return RowSource(copy_by_rows(self, new_file(), memory)).standing_for(self)
+
+
+class StoredSource(ChunkedSource):
+    """The chunks of an array of any format."""
+
+    def __init__(self, array: Array, sample_axis: int = 0) -> None:
+        super().__init__(array.shape, array.dtype, array.chunks, sample_axis)
+        self.array, self.decode_bytes = array, array.decode_bytes
+
+    def decode(self, box: Box) -> np.ndarray:
+        return self.array.decode(box)

@@ -47,6 +47,17 @@ class NormalizeRows:
         factors[sums < 0] = np.inf  # to be refused: a negative factor would turn the row upside down
         return block.scale_rows(factors)
 
+    def complaint(self, start: int, block: Block) -> str | None:
+        """Why this step fails on marked rows, if it does."""
+        sums = block.totals()
+        row = int(np.argmax(sums < 0))
+        if sums[row] >= 0:
+            return None
+        return (
+            f"--normalize-rows is for counts, but row {start + row} sums to {sums[row]:g}. "
+            "Leave it out if the data is already normalised, or name a marker of missing values with --missing."
+        )
+
 
 @dataclass(frozen=True)
 class Log1p:
@@ -54,6 +65,16 @@ class Log1p:
 
     def __call__(self, block: Block, missing: Missing) -> Block:
         return block.marked(missing).log1p()
+
+    def complaint(self, start: int, block: Block) -> str | None:
+        """Why this step fails on marked rows, if it does."""
+        if (found := block.find(lambda values: values <= -1)) is None:
+            return None
+        row, column, value = found
+        return (
+            f"--log1p needs values above -1, but meets {value:g} at row {start + row}, column {column}. "
+            "Leave it out if the data is already transformed, or name a marker of missing values with --missing."
+        )
 
 
 RowStep = NormalizeRows | Log1p

@@ -9,11 +9,12 @@ from typing import Any
 import numcodecs
 import numpy as np
 import zarr
+from zarr.core.sync import sync
 from zarr.storage import LocalStore
 
-from .. import meter
-from ..errors import InputError
-from .sources import Box, ChunkedSource
+from ... import meter
+from ..arrays import Array, Box
+from .libraries import decoding
 
 _COMPRESSORS = {"zstd": numcodecs.Zstd, "blosc": numcodecs.Blosc, "gzip": numcodecs.GZip}
 
@@ -21,6 +22,8 @@ _COMPRESSORS = {"zstd": numcodecs.Zstd, "blosc": numcodecs.Blosc, "gzip": numcod
 def _plain_layout(array: zarr.Array) -> tuple[Any, np.dtype, Any] | None:
     """(compressor, stored dtype, order) if each chunk is a local file that holds just the compressed values."""
     if type(array.store) is not LocalStore or array.shards or array.filters or len(array.compressors) > 1:
+        return None
+    if array.dtype.kind not in "biuf":
         return None
     metadata: Any = array.metadata
     if metadata.zarr_format == 2:
@@ -33,33 +36,40 @@ def _plain_layout(array: zarr.Array) -> tuple[Any, np.dtype, Any] | None:
     return compressor, array.dtype.newbyteorder(">" if big else "<"), "C"
 
 
-class ZarrSource(ChunkedSource):
+class ZarrArray(Array):
     """Plain local chunks are decoded in the calling thread; zarr's own pipeline takes everything else.
 
     That pipeline copies each chunk twice more and passes it between threads, which takes half as long again.
     """
 
-    def __init__(self, array: zarr.Array, sample_axis: int = 0) -> None:
-        super().__init__(array.shape, array.dtype, array.chunks, sample_axis)
-        self.array = array
-        self._plain = _plain_layout(array)
-        if self._plain is None:
-            self.decode_bytes *= 2
+    def __init__(self, array: zarr.Array) -> None:
+        self.array, self.name, self._plain = array, str(array.store_path), _plain_layout(array)
+        self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunks
+        self.copies = 2 if self._plain else 4
+        attrs: dict[str, Any] = dict(array.attrs)
+        dims = attrs.get("_ARRAY_DIMENSIONS") or getattr(array.metadata, "dimension_names", None) or ()
+        # In format 2, xarray keeps _FillValue as the fill value. Anyone else's fill value is data.
+        if array.metadata.zarr_format == 2 and dims and array.metadata.fill_value is not None:
+            attrs.setdefault("_FillValue", array.fill_value)
+        self.attrs, self.dims = attrs, tuple(dims) if all(dims) else ()
 
     def decode(self, box: Box) -> np.ndarray:
         grid = self.array.shards or self.chunks
         key = self.array.metadata.encode_chunk_key(
             tuple(s.start // n for s, n in zip(box, grid, strict=True))
         )
-        try:
-            return self._decode_plain(key, box) if self._plain else np.asarray(self.array[box])
-        except MemoryError:
-            raise
-        except Exception as error:  # each codec and each store has its own exceptions
-            raise InputError(
-                f"Cannot read chunk {key} of {self.array.store_path} ({error}). "
-                "It may be truncated or damaged: restore it from the original."
-            ) from error
+        with decoding(key, self.name):
+            if self._plain:
+                return self._decode_plain(key, box)
+            values = np.asarray(self.array[box])
+            # Only a chunk of nothing but the fill value is worth another request to the store.
+            if values.dtype.kind in "biuf" and self._is_fill(values.flat[:1]) and self._is_fill(values):
+                meter.count("absent chunks", not sync((self.array.store_path / key).exists()))
+            return values
+
+    def _is_fill(self, values: np.ndarray) -> bool:
+        fill = self.array.fill_value or 0
+        return bool((values == fill if fill == fill else values != values).all())
 
     def _decode_plain(self, key: str, box: Box) -> np.ndarray:
         assert self._plain is not None
