@@ -1,4 +1,4 @@
-"""Loops over compressed rows: row r holds ``values[e]`` at ``indices[e]`` for e in ``starts[r] : starts[r + 1]``.
+"""Loops over compressed rows: row r holds the entries from ``starts[r]`` up to ``starts[r + 1]``.
 
 Starts and indices are unsigned, which spares each access a test for negative indices. Nothing is checked.
 Missing values are described as in `columns`.
@@ -56,7 +56,7 @@ def row_sums(starts: np.ndarray, values: np.ndarray, squared: bool) -> np.ndarra
 def moments(
     indices: np.ndarray, values: np.ndarray, marker: float, nan_missing: bool, out: np.ndarray
 ) -> None:
-    """Fill each feature's row of ``out`` with its origin, missing count, sums of d and d**2, and present count."""
+    """Fill ``out[feature]`` with its origin, missing count, sums of d and d**2, and present count."""
     for e in range(len(values)):
         f, x = indices[e], np.float64(values[e])
         if x == marker or (nan_missing and x != x):
@@ -127,7 +127,8 @@ def add_product(rows: tuple, by_row: np.ndarray, by_feature: np.ndarray, transpo
         width = min(_PANEL, by_row.shape[1] - column)
         for r in range(len(starts) - 1):
             entries = slice(starts[r], starts[r + 1])
-            _add_panel(indices[entries], values[entries], by_row[r], by_feature, column, width, transposed)
+            row = indices[entries], values[entries], by_row[r]
+            _add_panel(*row, by_feature, column, width, transposed)  # type: ignore[call-arg]
 
 
 @intrinsic

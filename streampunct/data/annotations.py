@@ -52,7 +52,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Annotations:
-    """The axes' names, and the coordinates along them. A coordinate named after its axis is that axis's index."""
+    """The axes' names, and the coordinates along them. A coordinate named after its axis is its index."""
 
     sample_dim: str
     feature_dims: tuple[str, ...]

@@ -104,7 +104,7 @@ class Dataset:
         kind = "NaN" if np.isnan(value) else str(value)
         return InputError(
             f"The data holds {kind} at row {start + row}, column {column}. If that marks a missing value, "
-            f"pass --missing {kind.lower()} (missing=float('{kind.lower()}')) to use the feature's mean instead."
+            f"pass --missing {kind.lower()} (missing=float('{kind.lower()}')) to use the feature's mean."
         )
 
     def _outside_domain(self, start: int, block: Block) -> str | None:

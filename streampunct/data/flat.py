@@ -65,7 +65,7 @@ def scratch_file(path: Path) -> Iterator[BinaryIO]:
         if error.errno != errno.ENOSPC:
             raise
         raise BudgetError(
-            f"The data must be copied to be read by rows, and {path.parent} is full. Choose another with --scratch."
+            f"{path.parent} has no room for a copy of the data by rows. Choose another with --scratch."
         ) from error
 
 

@@ -32,7 +32,7 @@ class Missing(NamedTuple):
         return (values == np.float64(self.marker)) | (self.nan & (values != values))
 
     def mark(self, values: np.ndarray) -> np.ndarray:
-        """As floats, with NaN for the missing values. Any other NaN becomes infinite, and so stays an error."""
+        """As floats, with NaN for missing values. Any other NaN becomes infinite, to stay an error."""
         floats = values.astype(np.float64 if values.itemsize == 8 else np.float32, copy=False)
         if math.isnan(self.marker):
             return floats

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from .annotations import annotate
-from .arrays import Array, Cursor, Group
+from .arrays import Array, Group
 from .catalog import pick
 from .dataset import Dataset
 from .formats import open_root
@@ -22,9 +22,7 @@ from .weights import spread
 
 
 def open_source(data: Any, array: str | None = None, sample_axis: int = 0) -> Source:
-    """Open a path, a URL or an object of any format that docs/inputs.md lists. Stores are opened read-only."""
-    if isinstance(data, Source):
-        return data
+    """Open a path, a URL or an object of any format in docs/inputs.md. Stores are opened read-only."""
     root = open_root(data)
     path, node = pick(root, array)
     source: Source
@@ -53,7 +51,7 @@ def open_dataset(
 
 
 def open_weights(weights: Any, source: Source, data: Any) -> np.ndarray:
-    """One float64 per flattened feature, from an array, the name of one in the data's group, or a path to one."""
+    """One float64 per flattened feature, from an array, the name of one beside the data, or a path to one."""
     root, path = _find_weights(weights, data)
     node = root.get(path) if isinstance(root, Group) else root
     if not isinstance(node, Array) or node.dtype.kind not in "biuf" or not node.shape:
@@ -61,17 +59,12 @@ def open_weights(weights: Any, source: Source, data: Any) -> np.ndarray:
             "feature_weights must be an array of numbers, the name of one beside the data, or a path to one; "
             f"got {weights if isinstance(weights, str | os.PathLike) else type(weights).__name__}."
         )
-    if np.prod(node.shape) > source.features:
-        raise InputError(
-            f"feature_weights has the shape {node.shape}, but the features have the shape {source.feature_shape}."
-        )
-    values = Cursor(unpack(node)[0]).read(0, node.shape[0]).astype(np.float64)
-    return spread(values, node.dims, annotate(root, path, node, node.shape, 0), source)
+    return spread(unpack(node)[0], annotate(root, path, node, node.shape, 0), source)
 
 
 def _find_weights(weights: Any, data: Any) -> tuple[Array | Group, str]:
     if isinstance(weights, str) and "://" not in weights:
-        beside = None if isinstance(data, Source) or os.path.isabs(weights) else open_root(data)
+        beside = None if os.path.isabs(weights) else open_root(data)
         if isinstance(beside, Group) and beside.get(weights) is not None:
             return beside, weights
         if not os.path.exists(weights):

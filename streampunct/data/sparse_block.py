@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -155,7 +156,7 @@ class SparseBlock:
     def log1p(self) -> SparseBlock:
         return replace(self, values=log1p(self.values))
 
-    def find(self, test: Any) -> tuple[int, int, float] | None:
+    def find(self, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
         found = np.flatnonzero(test(self.values))
         if not len(found):
             return None
@@ -164,7 +165,7 @@ class SparseBlock:
 
 
 def _aligned(rows: int, like: np.ndarray) -> np.ndarray:
-    """An empty matrix that starts on a cache line, so that scattered updates touch as few lines as they can."""
+    """An empty matrix that starts on a cache line, so that scattered updates touch fewer lines."""
     size = rows * like.shape[1]
     buffer = np.empty(size + 16, like.dtype)
     skip = -buffer.ctypes.data % 64 // like.itemsize

@@ -55,7 +55,7 @@ class NormalizeRows:
             return None
         return (
             f"--normalize-rows is for counts, but row {start + row} sums to {sums[row]:g}. "
-            "Leave it out if the data is already normalised, or name a marker of missing values with --missing."
+            "Leave it out if the data is already normalised, or declare missing values with --missing."
         )
 
 
@@ -73,7 +73,7 @@ class Log1p:
         row, column, value = found
         return (
             f"--log1p needs values above -1, but meets {value:g} at row {start + row}, column {column}. "
-            "Leave it out if the data is already transformed, or name a marker of missing values with --missing."
+            "Leave it out if the data is already transformed, or declare missing values with --missing."
         )
 
 

@@ -6,42 +6,51 @@ import numpy as np
 
 from ..errors import InputError
 from .annotations import Annotations
+from .arrays import Array, Cursor
 from .sources import Source
 
 
-def spread(weights: np.ndarray, dims: tuple[str, ...], own: Annotations, source: Source) -> np.ndarray:
-    """One weight for each flattened feature. ``dims`` names the weights' axes, and ``own`` labels them."""
-    shape, notes = source.feature_shape, source.annotations()
-    if not np.isfinite(weights).all() or not weights.any():
-        raise InputError(
-            "feature_weights must be finite, and not all zero. Give 0 to a feature to leave it out."
-        )
-    if dims and set(dims) <= set(notes.feature_dims):
-        axes = [notes.feature_dims.index(dim) for dim in dims]
-        _check_labels(own, notes, dims)
-    elif set(dims) & {notes.sample_dim, *notes.feature_dims}:
-        raise InputError(
-            f"feature_weights has the axes {dims}, but the features' axes are {notes.feature_dims}."
-        )
-    elif weights.shape == (source.features,):
-        return weights.copy()
-    elif weights.ndim == 1:
-        axes = [axis for axis, size in enumerate(shape) if size == len(weights)]
-        if len(axes) > 1:
-            raise InputError(
-                f"feature_weights has {len(weights)} values, which fits several axes of the features' shape "
-                f"{shape}. Name its axis, or give it the length 1 along the others."
-            )
-    else:
-        axes = list(range(len(shape)))[-weights.ndim :]
-    if len(axes) != weights.ndim or any(
+def spread(weights: Array, own: Annotations, source: Source) -> np.ndarray:
+    """One weight for each flattened feature. ``own`` holds the weights' coordinates."""
+    notes = source.annotations()
+    flat = weights.shape == (source.features,) and not set(weights.dims) & {
+        notes.sample_dim,
+        *notes.feature_dims,
+    }
+    shape = weights.shape if flat else source.feature_shape
+    axes = _axes(weights, shape, notes)
+    if len(axes) != len(weights.shape) or any(
         n not in (1, shape[a]) for n, a in zip(weights.shape, axes, strict=True)
     ):
+        raise InputError(f"feature_weights has the shape {weights.shape}, but the features have {shape}.")
+    _check_labels(own, notes, weights.dims)
+    values = Cursor(weights).read(0, weights.shape[0]).astype(np.float64)
+    if not np.isfinite(values).all() or not values.any():
         raise InputError(
-            f"feature_weights has the shape {weights.shape}, but the features have the shape {shape}."
+            "feature_weights must be finite, and not all zero. A weight of 0 leaves a feature out."
         )
     others = [axis for axis in range(len(shape)) if axis not in axes]
-    return np.broadcast_to(np.expand_dims(weights.transpose(np.argsort(axes)), others), shape).flatten()
+    return np.broadcast_to(np.expand_dims(values.transpose(np.argsort(axes)), others), shape).flatten()
+
+
+def _axes(weights: Array, shape: tuple[int, ...], notes: Annotations) -> list[int]:
+    """The axes that the weights run along: by name, by a vector's length, or as NumPy broadcasts."""
+    dims = weights.dims
+    if set(dims) & {notes.sample_dim, *notes.feature_dims}:
+        if not set(dims) <= set(notes.feature_dims):
+            raise InputError(
+                f"feature_weights has the axes {dims}, but the features have {notes.feature_dims}."
+            )
+        return [notes.feature_dims.index(dim) for dim in dims]
+    if len(weights.shape) > 1:
+        return list(range(len(shape)))[-len(weights.shape) :]
+    axes = [axis for axis, size in enumerate(shape) if (size,) == weights.shape]
+    if len(axes) > 1:
+        raise InputError(
+            f"feature_weights has {weights.shape[0]} values, which fits several axes of the features' shape "
+            f"{shape}. Name its axis, or give it the length 1 along the others."
+        )
+    return axes
 
 
 def _check_labels(own: Annotations, notes: Annotations, dims: tuple[str, ...]) -> None:

@@ -20,7 +20,7 @@ _COMPRESSORS = {"zstd": numcodecs.Zstd, "blosc": numcodecs.Blosc, "gzip": numcod
 
 
 def _plain_layout(array: zarr.Array) -> tuple[Any, np.dtype, Any] | None:
-    """(compressor, stored dtype, order) if each chunk is a local file that holds just the compressed values."""
+    """(compressor, stored dtype, order) if each chunk is a local file of just the compressed values."""
     if type(array.store) is not LocalStore or array.shards or array.filters or len(array.compressors) > 1:
         return None
     if array.dtype.kind not in "biuf":

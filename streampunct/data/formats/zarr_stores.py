@@ -44,7 +44,7 @@ def wrap_zarr(node: zarr.Array | zarr.Group) -> Array | Group:
 def open_zarr(
     store: Any, name: str, path: str | None = None, consolidated: bool | None = False
 ) -> Array | Group:
-    """Consolidated metadata may be stale, and one unknown dtype in it hides every array, so it is left out."""
+    """Consolidated metadata is left out: it may be stale, and one unknown dtype in it hides every array."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of codecs outside the standard
             try:
