@@ -8,6 +8,7 @@ import gzip
 import itertools
 import lzma
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,7 +59,8 @@ class TextTable(Table):
         opener, encoding = OPENERS.get(self.path.suffix.lower(), open), self.options.encoding
         try:
             with opener(self.path, "rt", encoding=encoding, newline="") as file:
-                yield from itertools.islice(file, self.options.skip_lines, None)
+                for line in itertools.islice(file, self.options.skip_lines, None):
+                    yield unicodedata.normalize("NFC", line)  # so that names which look alike are alike
         except UnicodeError as error:
             raise InputError(
                 f"{self.path} is not {encoding.removesuffix('-sig')} text ({error}). "

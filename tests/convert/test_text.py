@@ -40,6 +40,7 @@ def run(tmp_path):
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("id", "Sample ID"),
+        CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
         CLEAN.removeprefix("id"),
         CLEAN.removeprefix("id,"),
         "\N{BYTE ORDER MARK}" + CLEAN.strip(),
