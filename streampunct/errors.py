@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class BudgetError(InputError):
     """A job that cannot fit in memory or on disk. The message says what it needs."""
+
+
+class NotFinite(ArithmeticError):
+    """A solver met an overflow. The engine turns this into a retry or an InputError."""

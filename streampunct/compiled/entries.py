@@ -21,24 +21,28 @@ def pack(rows: np.ndarray, out: np.ndarray, start: int) -> None:
 
 
 @compiled
-def scattered_dots(a: np.ndarray, i: np.ndarray, b: np.ndarray, j: np.ndarray, out: np.ndarray) -> None:
-    """Add the dot products of packed rows to ``out``, whose length is a multiple of 8.
+def scattered_dots(
+    a: np.ndarray, top: int, i: np.ndarray, b: np.ndarray, left: int, j: np.ndarray, out: np.ndarray
+) -> None:
+    """Add the dot products of the packed rows ``top + i`` and ``left + j`` to ``out``, 8 at a time.
 
     Slabs are the outer loop so that one slab of ``b`` stays in cache while all entries visit it.
     """
     for slab in range(a.shape[0]):
-        left, right = a[slab], b[slab]
+        rows, columns = a[slab][top:], b[slab][left:]
         for at in range(0, len(out), 8):
-            add_scattered_dots(left, i, right, j, at, out)
+            add_scattered_dots(rows, i, columns, j, at, out)
 
 
 @compiled
-def patch_dots(a: np.ndarray, i: np.ndarray, b: np.ndarray, j: np.ndarray, out: np.ndarray) -> None:
+def patch_dots(
+    a: np.ndarray, top: int, i: np.ndarray, b: np.ndarray, left: int, j: np.ndarray, out: np.ndarray
+) -> None:
     """As `scattered_dots`, where each run of 8 entries is a patch of 4 rows by 2 columns."""
     for slab in range(a.shape[0]):
-        left, right = a[slab], b[slab]
+        rows, columns = a[slab][top:], b[slab][left:]
         for at in range(0, len(out), 8):
-            add_patch_dots(left, i, right, j, at, out)
+            add_patch_dots(rows, i, columns, j, at, out)
 
 
 @compiled

@@ -65,7 +65,9 @@ class _Emitter:
     def loop(self, stop: Any, step: int) -> Any:
         return cgutils.for_range_slice(self.builder, _I64(0), stop, _I64(step))
 
-    def products(self, pairs: list[tuple[Any, Any]], width: Any, lanes: int, soon: Sequence[Any]) -> list[Any]:
+    def products(
+        self, pairs: list[tuple[Any, Any]], width: Any, lanes: int, soon: Sequence[Any]
+    ) -> list[Any]:
         """Multiply pairs of rows in one loop, leaving eight partial sums for each pair."""
         b = self.builder
         sums = [cgutils.alloca_once_value(b, ir.Constant(ir.VectorType(_F32, lanes), None)) for _ in pairs]

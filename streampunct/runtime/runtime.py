@@ -9,15 +9,18 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from .. import meter
 from .budget import Budget
 from .scratch import Scratch
 from .shelf import Shelf
+from .tall import Tall
 from .threads import run_in_order, serial_blas
 
 Task = Callable[..., Any]
+_BAR = {"leave": False, "delay": 0.2, "mininterval": 0.5, "unit": ""}
 
 
 class Runtime:
@@ -66,9 +69,14 @@ class Runtime:
         """Run job ``i`` at site ``i``, with all of that site's threads and memory. The task may call `run`."""
         return [task(self, *job) for job in jobs]
 
+    def fetch(self, tall: Tall) -> np.ndarray:
+        """A tall array's values, here."""
+        return np.asarray(tall)
+
     def _execute(self, task: Task, jobs: Sequence[tuple], deliver: Callable[[Any], None]) -> None:
         def metered(job: tuple) -> tuple[Any, Counter[str]]:
-            return task(self, *job), meter.drain()
+            with np.errstate(over="ignore", invalid="ignore"):  # the solvers look for what is not finite
+                return task(self, *job), meter.drain()
 
         with serial_blas():
             if len(jobs) == 1 or self.budget.threads == 1:
@@ -104,7 +112,9 @@ class Runtime:
         shown = bool(self.progress and label and not self._bars)
         self._bars += shown
         try:
-            with tqdm(desc=label, total=total, disable=not shown, leave=False, delay=0.2, mininterval=0.5) as bar:
+            with tqdm(
+                desc=label, total=total, disable=not shown, unit_scale=(total or 0) > 9999, **_BAR
+            ) as bar:
                 yield bar
         finally:
             self._bars -= shown

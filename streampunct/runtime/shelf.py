@@ -15,14 +15,15 @@ import numpy as np
 
 from .scratch import Scratch
 
-_OWN_PAGES = 2**18
+_OWN_PAGES = 2**21
 
 
 def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros on pages of their own: aligned, and returned to the system when freed, as malloc's may not be."""
+    """Aligned zeros. Large ones get pages of their own, which unlike malloc's are sure to be given back."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size < _OWN_PAGES or not hasattr(mmap, "MAP_PRIVATE"):
-        return np.zeros(shape, dtype)
+        spare = np.zeros(size + 64, np.uint8)
+        return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
     pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
     with contextlib.suppress(AttributeError, OSError):
         pages.madvise(mmap.MADV_HUGEPAGE)
@@ -35,15 +36,14 @@ class Parcel:
     Files are read rather than mapped, because mapped pages count as resident memory.
     """
 
-    def __init__(self, shelf: Shelf, shape: tuple[int, ...], dtype: Any, in_memory: bool) -> None:
+    def __init__(self, shelf: Shelf, shape: tuple[int, ...], dtype: Any, array: np.ndarray | None) -> None:
         self.shape, self.dtype = shape, np.dtype(dtype)
         self._row_bytes = math.prod(shape[1:]) * self.dtype.itemsize
         self.nbytes = shape[0] * self._row_bytes
         self._scratch = shelf.scratch
         self._lock = threading.Lock()
-        self._array: np.ndarray | None = None
-        if in_memory:
-            self._array = zeros(shape, dtype)
+        self._array = array
+        if array is not None:
             self._give_back = weakref.finalize(self, shelf.give_back, self.nbytes)
         else:
             self._create_file()
@@ -67,12 +67,12 @@ class Parcel:
             else:
                 self._write_file(start, rows)
 
-    def add(self, start: int, rows: np.ndarray) -> None:
+    def add(self, start: int, rows: np.ndarray, columns: slice) -> None:
         with self._lock:
-            if self._array is not None:
-                self._array[start : start + len(rows)] += rows
-            else:
-                self._write_file(start, self.read(start, start + len(rows)) + rows)
+            present = self.read(start, start + len(rows))
+            present[:, columns] += rows
+            if self._array is None:
+                self._write_file(start, present)
 
     def spill(self) -> None:
         """Move to scratch."""
@@ -104,19 +104,24 @@ class Shelf:
         self._resident: weakref.WeakKeyDictionary[Parcel, None] = weakref.WeakKeyDictionary()
         self._lock = threading.RLock()  # a finalizer may run while it is held
 
-    def allocate(self, shape: tuple[int, ...], dtype: Any, *, spill: bool = False) -> Parcel:
-        size = math.prod(shape) * np.dtype(dtype).itemsize
+    def allocate(self, shape: tuple[int, ...], dtype: Any) -> Parcel:
         with self._lock:
-            if not spill and self._used + size <= self.pool:
-                self._used += size
-                parcel = Parcel(self, shape, dtype, in_memory=True)
-                self._resident[parcel] = None
-                return parcel
-        return Parcel(self, shape, dtype, in_memory=False)
+            if self._used + math.prod(shape) * np.dtype(dtype).itemsize <= self.pool:
+                return self.adopt(zeros(shape, dtype))
+        return Parcel(self, shape, dtype, None)
 
-    def put(self, array: np.ndarray, *, spill: bool = False) -> Parcel:
-        parcel = self.allocate(array.shape, array.dtype, spill=spill)
+    def put(self, array: np.ndarray) -> Parcel:
+        """Keep a copy."""
+        parcel = self.allocate(array.shape, array.dtype)
         parcel.write(0, array)
+        return parcel
+
+    def adopt(self, array: np.ndarray) -> Parcel:
+        """Keep the array itself, for which the caller has made room."""
+        with self._lock:
+            self._used += array.nbytes
+            parcel = Parcel(self, array.shape, array.dtype, array)
+            self._resident[parcel] = None
         return parcel
 
     def give_back(self, size: int) -> None:

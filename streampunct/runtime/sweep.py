@@ -59,7 +59,10 @@ def sweep(
     else:
         bounds = list(first.bounds)
     step = slice_rows(runtime, row_bytes)
-    jobs = [(function, [each.restrict(a, b) for each in inputs], a, b, step) for a, b in itertools.pairwise(bounds)]
+    jobs = [
+        (function, [each.restrict(a, b) for each in inputs], a, b, step)
+        for a, b in itertools.pairwise(bounds)
+    ]
     parts, total = [], None
 
     def receive(result: tuple[list, Any]) -> None:
@@ -91,13 +94,61 @@ def _sweep_span(
     return parcels, total
 
 
+def summary_bytes(runtime: Runtime, size: int) -> int:
+    """Memory for a sweep's summaries of this size: a slice's, a sum and a new sum in each thread, and the total."""
+    return (4 * runtime.budget.threads + 2) * size
+
+
+def column_sums(runtime: Runtime, tall: Tall) -> np.ndarray:
+    return sweep(runtime, lambda _, rows: ([], np.ones(len(rows)) @ rows), tall)[1]
+
+
+def row_sums(
+    runtime: Runtime,
+    apply: Callable[..., Sequence[Tall]],
+    rows: int,
+    dtype: Any,
+    factor: float,
+    least: float = -np.inf,
+) -> Tall:
+    """An operator's row sums, times a factor, as one column."""
+    ones = fill(runtime, split(runtime, rows, 32), 1, lambda a, b: np.full((b - a, 1), factor, dtype))
+    return sweep(runtime, lambda _, sums: ([np.maximum(sums, least)], None), apply(runtime, ones)[0])[0][0]
+
+
+def take(runtime: Runtime, tall: Tall, rows: np.ndarray) -> np.ndarray:
+    """A few rows, whose numbers ascend."""
+
+    def pick(start: int, piece: np.ndarray) -> tuple[list, list[np.ndarray]]:
+        a, b = np.searchsorted(rows, [start, start + len(piece)])
+        return [], [piece[rows[a:b] - start]]
+
+    return np.concatenate(sweep(runtime, pick, tall)[1])
+
+
+def combine(runtime: Runtime, talls: Sequence[Tall], coefficients: np.ndarray, offset: Any = 0) -> Tall:
+    """``hstack(talls) @ coefficients - offset``."""
+    factors = np.split(coefficients.astype(talls[0].dtype), np.cumsum([tall.width for tall in talls[:-1]]))
+
+    def multiply(_: int, *pieces: np.ndarray) -> tuple[list[np.ndarray], None]:
+        out = pieces[0] @ factors[0]
+        for piece, factor in zip(pieces[1:], factors[1:], strict=True):
+            out += piece @ factor
+        out -= offset
+        return [out], None
+
+    return sweep(runtime, multiply, *talls, width=coefficients.shape[1])[0][0]
+
+
 def fill(runtime: Runtime, bounds: Sequence[int], width: int, rows: Callable[[int, int], np.ndarray]) -> Tall:
     """A new tall array, from a function that gives any range of its rows."""
     jobs = [(rows, a, b, slice_rows(runtime, 8 * width)) for a, b in itertools.pairwise(bounds)]
     return Tall(bounds, runtime.run(_fill_span, jobs))
 
 
-def _fill_span(runtime: Runtime, rows: Callable[[int, int], np.ndarray], start: int, stop: int, step: int) -> Any:
+def _fill_span(
+    runtime: Runtime, rows: Callable[[int, int], np.ndarray], start: int, stop: int, step: int
+) -> Any:
     for at in range(start, stop, step):
         runtime.heartbeat()
         piece = rows(at, min(at + step, stop))
@@ -110,4 +161,8 @@ def _fill_span(runtime: Runtime, rows: Callable[[int, int], np.ndarray], start: 
 def from_array(runtime: Runtime, array: np.ndarray, bounds: Sequence[int] | None = None) -> Tall:
     """Block an array that the caller holds."""
     bounds = bounds or [0, len(array)]
-    return Tall(bounds, [runtime.shelf.put(array[a:b]) for a, b in itertools.pairwise(bounds)])
+    return Tall(bounds, runtime.run(_put, [(array[a:b],) for a, b in itertools.pairwise(bounds)]))
+
+
+def _put(runtime: Runtime, rows: np.ndarray) -> Any:
+    return runtime.shelf.put(rows)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..data.sources import Source
-from .shelf import Parcel
+from .shelf import Parcel, Shelf
+
+_PIECE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,23 @@ class Tall:
         if len(self._touched(start, stop)) == 1:
             part, top, a, b = next(self._overlaps(start, stop))
             return part.read(a - top, b - top)
-        out = np.empty((stop - start, *self.shape[1:]), self.dtype)
+        return self.copy_to(np.empty((stop - start, *self.shape[1:]), self.dtype), start)
+
+    def _pieces(self, start: int, stop: int) -> Iterator[tuple[Parcel, int, int, int]]:
+        """As `_overlaps`, in pieces small enough to read from scratch at no cost in memory."""
+        step = max(_PIECE_BYTES // max(self.row_bytes, 1), 1)
         for part, top, a, b in self._overlaps(start, stop):
-            out[a - start : b - start] = part.read(a - top, b - top)
+            yield from ((part, top, at, min(at + step, b)) for at in range(a, b, step))
+
+    def copy_to(self, out: np.ndarray, start: int, columns: slice = slice(None)) -> np.ndarray:
+        """Fill ``out`` with the rows from ``start``."""
+        for part, top, a, b in self._pieces(start, start + len(out)):
+            out[a - start : b - start] = part.read(a - top, b - top)[..., columns]
         return out
 
-    def add(self, start: int, rows: np.ndarray) -> None:
-        for part, top, a, b in self._overlaps(start, start + len(rows)):
-            part.add(a - top, rows[a - start : b - start])
+    def add(self, start: int, rows: np.ndarray, columns: slice = slice(None)) -> None:
+        for part, top, a, b in self._pieces(start, start + len(rows)):
+            part.add(a - top, rows[a - start : b - start], columns)
 
     def __getitem__(self, index: Any) -> np.ndarray:
         rows, *rest = index if isinstance(index, tuple) else (index,)
@@ -85,25 +96,8 @@ class Tall:
         return np.array(self.read(first, last + 1)[(slice(None, None, wanted.step), *rest)])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        out = np.empty(self.shape, dtype or self.dtype)
-        for part, top in zip(self.parts, self.bounds, strict=False):
-            for at in range(0, part.shape[0], 2**14):
-                stop = min(at + 2**14, part.shape[0])
-                out[top + at : top + stop] = part.read(at, stop)
-        return out
+        return self.copy_to(np.empty(self.shape, dtype or self.dtype), 0)
 
 
-class TallSource(Source):
-    """Raw rows that a pass has kept: a sample of the data, or all of it."""
-
-    in_memory = True
-
-    def __init__(self, tall: Tall, rows: int | None = None) -> None:
-        self.tall = tall
-        self.rows, self.feature_shape, self.dtype = rows or len(tall), (tall.width,), tall.dtype
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        return self.tall.read(start, stop)
-
-    def restrict(self, start: int, stop: int) -> TallSource:
-        return TallSource(self.tall.restrict(start, stop), self.rows)
+def tall_zeros(shelf: Shelf, bounds: Sequence[int], width: int, dtype: Any) -> Tall:
+    return Tall(bounds, [shelf.allocate((b - a, width), dtype) for a, b in itertools.pairwise(bounds)])

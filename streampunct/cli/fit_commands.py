@@ -1,0 +1,71 @@
+"""``embed``, ``cluster`` and ``pca``."""
+
+from typing import Any
+
+import click
+
+from . import options
+from .printing import show, show_plan
+
+_stores = options.bundle(click.argument("data"), click.argument("out"))
+_rest = options.bundle(options.solving, options.reading, options.preparing, options.running, options.writing)
+_components = click.option("-k", type=int, default=10, show_default=True, help="The number of components.")
+
+
+def fit_store(data: str, out: str, settings: Any, resources: Any, overwrite: bool = False) -> dict[str, Any]:
+    """Fit, write the result, and return its report."""
+    from ..engine.fit import Job
+    from ..store.publish import publishing
+    from ..store.results import write_result
+
+    job = Job(data, settings, resources)
+    job.plan().require_scratch(job.runtime)
+    with publishing(out, overwrite=overwrite, inputs=[data, settings.feature_weights]) as group:
+        return write_result(job.runtime, group, job.run(), job.data.source.annotations(), job.costs)
+
+
+def _fit(task: str, data: str, out: str, as_json: bool, overwrite: bool, dry_run: bool, **given: Any) -> None:
+    from ..engine.fit import Job
+    from ..engine.settings import Settings
+    from ..engine.summary import shortfall, summary
+
+    resources = options.resources(given)
+    settings = Settings(task, **{name: value for name, value in given.items() if value is not None})
+    if dry_run:
+        show_plan(Job(data, settings, resources).plan(), as_json)
+        return
+    report = fit_store(data, out, settings, resources, overwrite)
+    show(report, [*summary(report), ("Result", out)], as_json)
+    if not report["converged"]:
+        click.echo(f"Warning: {shortfall(report)}", err=True)
+        raise click.exceptions.Exit(3)
+
+
+@click.command()
+@_stores
+@_components
+@options.kernel
+@_rest
+def embed(**given: Any) -> None:
+    """Kernel PCA of DATA, written to OUT."""
+    _fit("embed", **given)
+
+
+@click.command()
+@_stores
+@click.option("-k", type=int, required=True, help="The number of clusters.")
+@options.kernel
+@_rest
+def cluster(**given: Any) -> None:
+    """Spectral clustering of DATA, written to OUT."""
+    _fit("cluster", **given)
+
+
+@click.command()
+@_stores
+@_components
+@click.option("--whiten", is_flag=True, help="Scale the scores to variance 1.")
+@_rest
+def pca(**given: Any) -> None:
+    """Principal components of DATA, written to OUT."""
+    _fit("pca", kernel="linear", **given)

@@ -1,0 +1,32 @@
+"""What commands print on standard output."""
+
+import json
+from typing import Any
+
+import click
+
+
+def show(report: dict[str, Any], lines: list[tuple[str, str]], as_json: bool) -> None:
+    """The report as JSON, or headings and their text for a person."""
+    if as_json:
+        click.echo(json.dumps(report))
+        return
+    width = max(len(heading) for heading, _ in lines)
+    for heading, text in lines:
+        click.echo(f"{heading:<{width}}  {text}")
+
+
+def show_plan(plan: Any, as_json: bool) -> None:
+    from dataclasses import asdict
+
+    from dask.utils import format_bytes, format_time
+
+    lines = [
+        ("Data", f"{plan.samples:,} samples x {plan.features:,} features"),
+        ("Route", f"{plan.route}, on {plan.threads} thread(s)"),
+        ("Passes", f"about {plan.passes:.1f}"),
+        ("Memory", f"at most {format_bytes(plan.memory)}"),
+        ("Scratch space", f"at most {format_bytes(plan.scratch)}"),
+        ("Estimated time", format_time(max(plan.seconds, 1))),
+    ]
+    show(asdict(plan), lines, as_json)

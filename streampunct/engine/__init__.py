@@ -1,0 +1,1 @@
+"""From settings and data to a finished fit. The estimators and the commands are thin layers over this."""

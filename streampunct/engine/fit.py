@@ -1,0 +1,159 @@
+"""A whole fit: plan, prepare, solve, finish and report."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.opening import open_dataset, open_weights
+from ..data.steps import row_steps
+from ..errors import InputError, NotFinite
+from ..runtime.budget import peak_memory
+from ..runtime.runtime import Runtime
+from ..runtime.threads import serial_blas
+from ..solvers.goal import resolution
+from ..solvers.problem import Problem, Solution
+from . import auto, exact, linear, punctured
+from .model import Model
+from .outputs import descending, finish
+from .plan import Plan, make_plan
+from .prepare import Features, in_double, prepare
+from .session import Resources, readable, start
+from .settings import Settings
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    """``arrays`` are named as in the result store. Those with a row for each sample are tall arrays."""
+
+    model: Model
+    arrays: dict[str, Any]
+    report: dict[str, Any]
+
+
+class Job:
+    """Data, settings and resources that have been checked against each other. Nothing has been read yet."""
+
+    def __init__(self, data: Any, settings: Settings, resources: Resources) -> None:
+        self._started = time.perf_counter()
+        opened = open_dataset(
+            data, array=settings.array, sample_axis=settings.sample_axis, missing=settings.missing
+        )
+        self.data = opened.then(*row_steps(settings.normalize_rows, settings.log1p))
+        self.settings = settings.for_shape(opened.rows, opened.features)
+        given = settings.feature_weights
+        self._weights = (
+            np.ones(opened.features) if given is None else open_weights(given, opened.source, data)
+        )
+        self.runtime = start(self.data, resources)
+
+    def plan(self) -> Plan:
+        return make_plan(self.runtime, self.data, self.settings)
+
+    def prepare(self) -> tuple[Problem, Features]:
+        self.plan().require_scratch(self.runtime)
+        return prepare(self.runtime, readable(self.runtime, self.data), self.settings, self._weights)
+
+    def run(self) -> Result:
+        runtime, settings = self.runtime, self.settings
+        with serial_blas():
+            problem, features = self.prepare()
+            problem, solution = _solve_precisely(runtime, problem, settings)
+            solution = descending(runtime, solution)
+            model, arrays, notes = finish(runtime, problem, features, settings, solution)
+        own = solution.details.get("punctured_residuals")
+        reached = (
+            solution.reaches(settings.tolerance) if own is None else bool((own <= settings.tolerance).all())
+        )
+        used = {
+            "gamma": features.gamma,
+            "tol": settings.tolerance,
+            "feature_weights": _named(settings.feature_weights),
+        }
+        report = {
+            "format": FORMAT,
+            "settings": {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
+            | used,
+            "converged": reached,
+            "eigenvalues": arrays["eigenvalues"],
+            "residuals": solution.residuals,
+            "bulk": solution.bulk,
+            **solution.details,
+            **notes,
+            "precision": problem.dtype.name,
+            "imputed": int((problem.n - features.moments.present)[~features.dropped].sum()),
+            "dropped_features": int(features.dropped.sum()),
+            "absent_chunks": features.absent_chunks,
+            "feature_shape": self.data.source.feature_shape,
+            **self.costs(),
+        }
+        weights = None if settings.feature_weights is None else self._weights
+        return Result(dataclasses.replace(model, weights=weights), arrays, plain(report))
+
+    def costs(self) -> dict[str, Any]:
+        return costs(self.runtime, self.data, self._started)
+
+
+def costs(runtime: Runtime, data: Dataset, started: float) -> dict[str, Any]:
+    """The part of a report that every run has."""
+    return {
+        "samples": data.rows,
+        "features": data.features,
+        "passes": runtime.counts["bytes"] / (data.rows * data.source.row_bytes),
+        "entries": runtime.counts["entries"],
+        "peak_memory": peak_memory(),
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def _solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
+    if settings.method == "punctured":
+        return punctured.solve(runtime, problem, settings)
+    if problem.kernel.linear:
+        return linear.solve(runtime, problem, settings)
+    if settings.method == "exact":
+        return exact.solve(runtime, problem, settings.k, settings.tolerance)
+    return auto.solve(runtime, problem, settings)
+
+
+def _solve_precisely(runtime: Runtime, problem: Problem, settings: Settings) -> tuple[Problem, Solution]:
+    """Start again in float64 if float32 overflowed, or could not resolve the smallest eigenvalue wanted."""
+    final = problem.dtype == np.float64 or settings.method == "punctured"
+    try:
+        solution = _solve(runtime, problem, settings)
+    except NotFinite:
+        if final:
+            raise InputError(
+                f"The {settings.kernel} kernel overflows on this data, whose rows differ hugely in length. "
+                "Lower --degree or --gamma, or remove the outliers."
+            ) from None
+    else:
+        values = solution.values[: problem.p] if problem.kernel.linear else solution.values
+        margin = 1 if solution.reaches(settings.tolerance) else 100
+        if final or np.abs(values).min() >= margin * resolution(values, problem.dtype):
+            return problem, solution
+        del solution
+    return _solve_precisely(runtime, in_double(problem), settings)
+
+
+def _named(weights: Any) -> Any:
+    return weights if weights is None or isinstance(weights, str) else "an array"
+
+
+def plain(value: Any) -> Any:
+    """The same in types that JSON has. It has no NaN and no infinity, so those become text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

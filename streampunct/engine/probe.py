@@ -1,0 +1,43 @@
+"""Distances among a few seeded rows, from which rbf takes its default gamma."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.steps import Affine
+from ..runtime.runtime import Runtime
+from ..solvers.problem import dense_rows
+from .survey import Survey
+
+_MOST_ROWS = 512
+_MOST_VALUES = 2**21
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Squared distances: the median non-zero one, one between near neighbours, and one far from ``centre``."""
+
+    centre: np.ndarray
+    median: float
+    near: float
+    far: float
+
+    @classmethod
+    def take(cls, runtime: Runtime, seen: Survey, step: Affine) -> Probe:
+        count = min(max(_MOST_VALUES // seen.data.features, 8), _MOST_ROWS, seen.sample.rows)
+        with runtime.reserve(20 * count * seen.data.features, "Choosing gamma"):
+            rows = dense_rows(runtime, seen.sample.then(step), np.sort(seen.shuffled[:count]))
+            centre = np.median(rows[:: count // 32 + 1], axis=0)
+            rows -= centre
+            squares = rows @ rows.T
+        norms = squares.diagonal().copy()
+        scale = norms[:, None] + norms
+        squares = scale - 2 * squares
+        squares[squares <= 1e-12 * scale] = np.inf  # equal rows, up to rounding
+        distinct = squares[np.triu(np.isfinite(squares))]
+        if not len(distinct):
+            return cls(centre, 0.0, 0.0, 0.0)
+        near = np.sort(squares.min(axis=1))[count // 20]
+        return cls(centre, float(np.median(distinct)), float(near), float(np.sort(norms)[count * 9 // 10]))

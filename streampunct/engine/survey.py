@@ -1,0 +1,93 @@
+"""The first pass: each feature's statistics, a seeded sample of the rows, and a copy of them all if it fits."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import randomness
+from ..data.dataset import Dataset
+from ..data.moments import Moments
+from ..runtime.kept import KeptSource, keep, stack
+from ..runtime.runtime import Runtime
+from ..runtime.sweep import add, slice_rows, split
+
+_MOST_SAMPLE_ROWS = 2**15
+_MOST_SAMPLE_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Survey:
+    """``data`` reads from the copy, if one was kept. See `Problem` for the sample's fields."""
+
+    data: Dataset
+    sample: Dataset
+    sample_rows: np.ndarray
+    shuffled: np.ndarray
+    moments: Moments
+
+
+def sample_size(data: Dataset) -> int:
+    """Noise needs a few rows for each feature. The size never depends on the budget, so results do not."""
+    wanted = min(max(4 * data.features, 2**13), _MOST_SAMPLE_ROWS)
+    size = max(min(wanted, _MOST_SAMPLE_BYTES // data.row_bytes), 64)
+    return data.rows if data.rows <= 1.25 * size else size
+
+
+def keeps_all(runtime: Runtime, data: Dataset) -> bool:
+    source = data.source
+    fits = source.rows * source.row_bytes <= runtime.sites * runtime.budget.pool // 2
+    return not source.in_memory and (fits or sample_size(data) == source.rows)
+
+
+def survey(runtime: Runtime, data: Dataset, seed: int) -> Survey:
+    n, source = data.rows, data.source
+    size = sample_size(data)
+    drawn = randomness.generator(seed, "sample").choice(n, min(n, 2 * _MOST_SAMPLE_ROWS), replace=False)[
+        :size
+    ]
+    rows = np.sort(drawn)
+    whole = keeps_all(runtime, data)
+    bounds = split(runtime, n, data.row_bytes, source.granule)
+    wanted = np.split(rows if size < n else rows[:0], np.searchsorted(rows, bounds[1:-1]))
+    spans = zip(itertools.pairwise(bounds), wanted, strict=True)
+    total = None
+
+    def receive(result: tuple) -> None:
+        nonlocal total
+        total = add(total, result)
+
+    runtime.run(
+        _survey_span, [(data.restrict(a, b), a, b, some, whole) for (a, b), some in spans], "Reading", receive
+    )
+    assert total is not None
+    moments, sampled, copied = total
+    if whole:
+        data = data.over(KeptSource(source, copied, n))
+    sample = data.over(KeptSource(source, sampled, size)) if size < n else data
+    return Survey(data, sample, rows, np.searchsorted(rows, drawn), moments)
+
+
+def _survey_span(
+    runtime: Runtime, data: Dataset, start: int, stop: int, wanted: np.ndarray, whole: bool
+) -> tuple:
+    total, sampled, copied, pending = None, [], [], []
+    step = slice_rows(runtime, data.row_bytes)
+    for at, raw in data.raw(start, stop, step):
+        runtime.heartbeat()
+        block, missing = data.prepare(raw)
+        moments = block.moments(missing)
+        if not np.isfinite(moments.mean + moments.deviations).all():
+            raise data.refuse(at, raw)
+        total = add(total, moments)
+        if whole:
+            copied.append(keep(runtime.shelf, raw))
+        a, b = np.searchsorted(wanted, [at, at + len(block)])
+        if a < b:
+            pending.append(raw[wanted[a:b] - at])
+        if pending and (b == len(wanted) or sum(each.shape[0] for each in pending) >= step // 2):
+            sampled.append(keep(runtime.shelf, stack(pending)))
+            pending = []
+    return total, sampled, copied

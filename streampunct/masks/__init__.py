@@ -1,0 +1,1 @@
+"""Masks: which entries are kept, as pure functions of a seed, and the order in which to visit them."""

@@ -1,0 +1,1 @@
+"""Symmetric matrices that exist only as a way to multiply a block of vectors."""

@@ -1,0 +1,1 @@
+"""Finding leading eigenpairs, and measuring how good they are."""

@@ -1,0 +1,86 @@
+"""Residuals against the full kernel, estimated from a few of its exact rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..kernels import Kernel, Points
+
+
+def importance(vectors: np.ndarray) -> np.ndarray:
+    """Chances for drawing rows: part uniform, and part where the vectors are large, as on a rare class."""
+    squares = vectors.astype(np.float64) ** 2
+    leverage = (squares / np.maximum(squares.sum(axis=0), 1e-300)).sum(axis=1)
+    return 0.5 / len(vectors) + 0.5 * (leverage + 1e-300) / (leverage + 1e-300).sum()
+
+
+def draw(generator: np.random.Generator, chances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """About ``count`` distinct rows in ascending order, and weights that make sums over them unbiased."""
+    expected = np.minimum(chances * (count / chances.sum()), 1) if count < len(chances) else np.sign(chances)
+    order = generator.permutation(len(chances))
+    hits = np.diff(np.floor(np.cumsum([generator.random(), *expected[order]]))) > 0  # systematic sampling
+    rows = np.sort(order[hits])
+    return rows, 1 / expected[rows]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Rows of the data, with their numbers there and the weights that undo the way they were drawn."""
+
+    kernel: Kernel
+    points: Points
+    rows: np.ndarray
+    weights: np.ndarray
+    centring: str
+
+    def products(self, start: int, block: Block, vectors: np.ndarray) -> np.ndarray:
+        """A block's share of ``K[rows] @ [vectors, 1]``."""
+        entries = self.kernel.against(block, self.points).astype(np.float64)
+        if self.centring == "degree":  # scikit-learn leaves the diagonal out
+            inside = np.flatnonzero((self.rows >= start) & (self.rows < start + len(block)))
+            entries[self.rows[inside] - start, inside] = 0
+        return np.column_stack([entries.T @ vectors, entries.sum(axis=0)])
+
+    def _mean(self, values: np.ndarray) -> np.ndarray:
+        """Estimate the mean over all rows from the values on these."""
+        return self.weights @ values / self.weights.sum()
+
+    def compare(self, products: np.ndarray, vectors: np.ndarray, means: np.ndarray) -> Comparison:
+        """Given the summed products, the vectors on these rows, and the vectors' means over all rows."""
+        images, degrees = products[:, :-1], products[:, -1:]
+        if self.centring == "degree":
+            images = images / np.maximum(degrees, 1e-300)
+        elif self.centring == "mean":
+            # The mean of K v is not known. It is set so that the residual has the mean that it must have.
+            images = images - degrees * means
+            images, vectors = images - self._mean(images), vectors - self._mean(vectors) + means
+        return Comparison(self.weights / self.weights.sum(), images, vectors)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Vectors beside their products with the full matrix, on the checked rows."""
+
+    weights: np.ndarray
+    images: np.ndarray
+    vectors: np.ndarray
+
+    def quotients(self) -> np.ndarray:
+        """The Rayleigh quotients."""
+        return (
+            self.weights @ (self.images * self.vectors) / np.maximum(self.weights @ self.vectors**2, 1e-300)
+        )
+
+    def errors(self, values: np.ndarray) -> np.ndarray:
+        return self.images - values * self.vectors
+
+    def residuals(
+        self, errors: np.ndarray, values: np.ndarray, mean_squares: np.ndarray, least: float
+    ) -> np.ndarray:
+        """The errors' norms, relative to the eigenvalues (at least ``least``) and to the vectors' norms."""
+        return np.sqrt(self.weights @ errors**2 / np.maximum(mean_squares, 1e-300)) / np.maximum(
+            abs(values), least
+        )

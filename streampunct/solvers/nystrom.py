@@ -1,0 +1,170 @@
+"""One pass that solves the eigenproblem of a landmark (Nystrom) kernel, checks it, and prepares the next.
+
+The landmark kernel is ``F @ F.T``, where F holds each row's whitened entries with the landmarks. Its
+eigenvectors are combinations of F's columns, so sums over those columns serve whichever combination wins.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import meter
+from ..data.blocks import Block
+from ..errors import NotFinite
+from ..operators.landmarks import Degrees, LandmarkMap, whitening
+from ..runtime.runtime import Runtime
+from ..runtime.sweep import summary_bytes, sweep
+from ..runtime.tall import Tall
+from .check import Check
+from .poles import Pull
+from .problem import Problem
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Orthonormal features: ``mapping.features(entries) @ whiten``.
+
+    A mapping with no coefficients leaves the whitening to the small sums, which saves a product per row.
+    """
+
+    mapping: LandmarkMap
+    whiten: np.ndarray
+
+    @classmethod
+    def whole(cls, runtime: Runtime, problem: Problem, landmarks: np.ndarray) -> Basis:
+        """All that the landmarks span. Degrees are estimated from the problem's rows."""
+        least = 1e-7 if problem.dtype == np.float32 else 1e-12
+        whiten = whitening(problem.kernel.among(landmarks), least * np.sqrt(len(landmarks)))
+        mapping = LandmarkMap(problem.kernel, landmarks)
+        if problem.centring == "degree":
+            total = lambda _, block: ([], mapping.entries(block).sum(axis=0, dtype=np.float64))  # noqa: E731
+            means = sweep(runtime, total, problem.data, width=len(landmarks))[1] / problem.n
+            mapping = replace(mapping, degrees=Degrees(whiten @ (means @ whiten), 4 / problem.n))
+        return cls(mapping, whiten)
+
+    def narrowed(self, columns: np.ndarray) -> Basis:
+        """Only what these combinations of the features span."""
+        coefficients = self.whiten @ np.linalg.qr(columns)[0]
+        return Basis(replace(self.mapping, coefficients=coefficients), np.eye(coefficients.shape[1]))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Eigenvector j is ``stored @ coefficients[:, j] - offsets[j]``.
+
+    Attributes
+    ----------
+    directions : ndarray
+        The eigenvectors as combinations of the basis's features, after the features' mean.
+    products, pulls : ndarray or None
+        The check's products and the poles' pulls, for each column of ``stored``; then for a column of ones.
+    """
+
+    basis: Basis
+    values: np.ndarray
+    coefficients: np.ndarray
+    offsets: np.ndarray
+    mean_squares: np.ndarray
+    directions: np.ndarray
+    stored: Tall
+    degrees: Tall | None
+    products: np.ndarray | None
+    pulls: np.ndarray | None
+
+    def vectors(self, runtime: Runtime, k: int) -> Tall:
+        coefficients, offsets = self.coefficients[:, :k], self.offsets[:k]
+        dtype = self.stored.dtype
+        rotate = lambda _, rows: ([(rows.astype(np.float64) @ coefficients - offsets).astype(dtype)], None)  # noqa: E731
+        return sweep(runtime, rotate, self.stored, width=2 * self.stored.width)[0][0]
+
+    def for_vectors(self, sums: np.ndarray, k: int) -> np.ndarray:
+        """Turn sums over the stored columns and ones (the last axis) into sums over the leading vectors."""
+        return sums[..., :-1] @ self.coefficients[:, :k] - sums[..., -1:] * self.offsets[:k]
+
+    def mapping(self, k: int) -> LandmarkMap:
+        old, new = self.basis.mapping.coefficients, self.coefficients[:, :k]
+        return replace(
+            self.basis.mapping, coefficients=new if old is None else old @ new, offset=self.offsets[:k]
+        )
+
+
+def round_bytes(runtime: Runtime, problem: Problem, landmarks: int, columns: int, pulling: bool) -> int:
+    """Memory for the landmarks, their eigenproblems and the sums of a pass."""
+    sums = 8 * columns * (columns + 256 + problem.p * pulling)
+    return max(summary_bytes(runtime, sums), 7 * 8 * landmarks**2) + 24 * (landmarks + 128) * problem.p
+
+
+def fit_basis(
+    runtime: Runtime,
+    problem: Problem,
+    basis: Basis,
+    count: int,
+    check: Check | None,
+    pulling: bool,
+    label: str = "",
+) -> Fitted:
+    """Pass over the problem's rows once. Null vectors make up ``count`` if the landmarks span fewer."""
+    mapping, pull, dtype, n = basis.mapping, Pull.of(problem), problem.dtype, problem.n
+
+    def visit(start: int, block: Block) -> tuple[list[np.ndarray], tuple]:
+        entries = mapping.entries(block)
+        features = mapping.features(entries)
+        degrees = mapping.degrees(entries) if mapping.degrees else None
+        stored = features if degrees is None else features / degrees
+        halfway = features if degrees is None else features / np.sqrt(degrees)
+        products = check and check.products(start, block, stored)
+        pulls = pull(block, np.column_stack([stored, np.ones(len(block))])).T if pulling else None
+        meter.count("entries", entries.size + len(block) * (len(check.rows) if check else 0))
+        outputs = [stored.astype(dtype), *(() if degrees is None else [degrees])]
+        return outputs, (halfway.T @ halfway, features.sum(axis=0), products, pulls)
+
+    width = 2 * max(len(mapping.landmarks), len(check.rows) if check else 0)
+    (stored, *rough), (gram, total, products, pulls) = sweep(
+        runtime, visit, problem.data, width=width, label=label
+    )
+    if not np.isfinite(gram).all():
+        raise NotFinite
+    whiten, mean, degrees = basis.whiten, total / n, None
+    if problem.centring == "mean":
+        gram = gram - np.outer(total, mean)
+    gram = whiten.T @ gram @ whiten
+    if rough:
+        degrees, mass, squares = _true_degrees(runtime, stored, rough[0], whiten @ (mean @ whiten))
+        # Galerkin's method on the pencil (K, D), over the stored columns: the rough degrees cancel out.
+        trial = whitening(whiten.T @ mass @ whiten, 1e-12)
+        values, rotation = np.linalg.eigh((gram @ trial).T @ (gram @ trial) / n)
+        values, directions = values[::-1], trial @ rotation[:, ::-1]
+        coefficients = whiten @ directions
+        mean_squares = np.vecdot(coefficients.T, (squares @ coefficients).T) / n
+    else:
+        values, directions = (each[..., ::-1] for each in np.linalg.eigh(gram))
+        live = values > 0
+        coefficients = whiten @ (directions * live / np.sqrt(np.where(live, values, 1)))
+        mean_squares = live / n
+    missing = max(count - len(values), 0)
+    values, mean_squares = np.pad(values, (0, missing)), np.pad(mean_squares, (0, missing))
+    coefficients = np.pad(coefficients, ((0, 0), (0, missing)))
+    offsets = mean @ coefficients * (problem.centring == "mean")
+    directions = np.column_stack([mean @ whiten, directions])
+    return Fitted(
+        basis, values, coefficients, offsets, mean_squares, directions, stored, degrees, products, pulls
+    )
+
+
+def _true_degrees(
+    runtime: Runtime, stored: Tall, rough: Tall, weights: np.ndarray
+) -> tuple[Tall, np.ndarray, np.ndarray]:
+    """The landmark kernel's own degrees over n, and the stored columns' products with and without them."""
+
+    def visit(_: int, rows: np.ndarray, before: np.ndarray) -> tuple[list[np.ndarray], tuple]:
+        rows = rows.astype(np.float64)
+        ratios = rows @ weights[:, None]
+        # A row whose rough degree was raised to the floor keeps it.
+        degrees = before * np.where(ratios < 0.5, 1, ratios)
+        weighted = rows * np.sqrt(degrees)
+        return [degrees], (weighted.T @ weighted, rows.T @ rows)
+
+    (degrees,), (mass, squares) = sweep(runtime, visit, stored, rough, width=2 * stored.width)
+    return degrees, mass, squares

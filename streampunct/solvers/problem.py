@@ -1,0 +1,121 @@
+"""The eigenproblem that a fit solves, and the form of its solution."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..kernels import Kernel, Points
+from ..operators.landmarks import LandmarkMap
+from ..runtime.kept import stack
+from ..runtime.runtime import Runtime
+from ..runtime.sweep import slice_rows, split
+from ..runtime.tall import Tall
+from .check import Check, draw
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A kernel on prepared rows, whose values are near 1 so that float32 holds them.
+
+    Attributes
+    ----------
+    sample, sample_rows, shuffled
+        A seeded sample that is cheap to read again; the numbers of its rows in the data, ascending; and its
+        own row numbers in random order.
+    centring : {"none", "mean", "degree"}
+        A linear kernel is centred by centring the rows, so it has "none".
+    unit : float
+        What the kernel's values must be multiplied by, to be on the user's scale.
+    mean, radius
+        The prepared rows' mean, and their root mean square distance from it.
+    """
+
+    data: Dataset
+    sample: Dataset
+    sample_rows: np.ndarray
+    shuffled: np.ndarray
+    kernel: Kernel
+    centring: str
+    dtype: np.dtype
+    unit: float
+    mean: np.ndarray
+    radius: float
+    seed: int
+
+    @property
+    def n(self) -> int:
+        return self.data.rows
+
+    @property
+    def p(self) -> int:
+        return self.data.features
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the sample is less than the whole."""
+        return self.sample.rows < self.n
+
+    def on_sample(self) -> Problem:
+        return replace(self, data=self.sample, sample_rows=np.arange(self.sample.rows))
+
+    def points(self, rows: np.ndarray) -> Points:
+        return Points.of(rows.astype(self.dtype, copy=False), self.data.source.sparse)
+
+    def check(self, runtime: Runtime, generator: np.random.Generator, chances: np.ndarray) -> Check:
+        """Draw rows of the sample to check against: fewer where each costs more."""
+        count = min(
+            256 if self.data.row_bytes <= 4096 else 128, max(runtime.budget.pool // (32 * self.p), 16)
+        )
+        places, weights = draw(generator, chances, count)
+        points = self.points(dense_rows(runtime, self.sample, places))
+        return Check(self.kernel, points, self.sample_rows[places], weights, self.centring)
+
+
+def dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """A few prepared rows of data that is cheap to read, given their numbers in ascending order."""
+    bounds = split(runtime, data.rows, data.row_bytes // 64 + 1)
+    groups = np.split(rows, np.searchsorted(rows, bounds[1:-1]))
+    jobs = [
+        (data.restrict(*span), some) for span, some in zip(itertools.pairwise(bounds), groups, strict=True)
+    ]
+    return np.concatenate([part for parts in runtime.run(_dense_rows, jobs) for part in parts])
+
+
+def _dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
+    step = slice_rows(runtime, 8 * data.features)
+    groups = (rows[at : at + step].tolist() for at in range(0, len(rows), step))
+    return [data.prepare(stack([data.source.read(i, i + 1) for i in some]))[0].dense() for some in groups]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Leading eigenpairs on the problem's scale, and how far they can be trusted.
+
+    Attributes
+    ----------
+    vectors : Tall
+        The eigenvectors, on any scale. Under degree normalisation they are those of ``D^-1 K``, and
+        ``degrees`` holds D.
+    mapping : LandmarkMap
+        Gives the same coordinates for new rows.
+    details : dict
+        What the method adds to the report.
+    """
+
+    values: np.ndarray
+    vectors: Tall
+    mapping: LandmarkMap
+    residuals: np.ndarray
+    bulk: np.ndarray
+    degrees: Tall | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def reaches(self, tol: float) -> bool:
+        """Whether the eigenpairs and the map for new rows are within ``tol``, the bulk aside."""
+        errors = np.maximum(self.residuals, self.details.get("map_errors", 0))
+        return bool(np.all((errors <= tol) | self.bulk))

@@ -1,0 +1,1 @@
+"""Writing zarr groups: results, models and generated data."""

@@ -1,0 +1,48 @@
+"""A model as arrays and JSON, without pickles: loading can build only the classes listed here."""
+
+import dataclasses
+import typing
+from typing import Any
+
+import numpy as np
+import zarr
+
+from ..data.steps import Step
+from ..engine.model import Model
+from ..kernels import Kernel
+from ..operators.landmarks import Degrees, LandmarkMap
+
+_CLASSES = {each.__name__: each for each in (Model, LandmarkMap, Degrees, Kernel, *typing.get_args(Step))}
+
+
+def write_record(group: zarr.Group, value: Any, name: str) -> Any:
+    """Store the value's arrays in the group, and return the JSON that describes it."""
+    if isinstance(value, np.ndarray):
+        rows = max(2**22 // max(value[:1].nbytes, 1), 1)
+        axes = [f"{name}.{axis}" for axis in range(value.ndim)]
+        chunks = (min(rows, len(value)), *value.shape[1:])
+        array = group.create_array(
+            name, shape=value.shape, dtype=value.dtype, chunks=chunks, dimension_names=axes
+        )
+        for at in range(0, len(value), rows):
+            array[at : at + rows] = value[at : at + rows]
+        return {"array": name}
+    if dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value)]
+        fields = {each: write_record(group, getattr(value, each), f"{name}.{each}") for each in names}
+        return {"class": type(value).__name__, "fields": fields}
+    if isinstance(value, tuple):
+        return [write_record(group, item, f"{name}.{at}") for at, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def read_record(group: zarr.Group, record: Any) -> Any:
+    if isinstance(record, list):
+        return tuple(read_record(group, item) for item in record)
+    if not isinstance(record, dict):
+        return record
+    if "array" in record:
+        return group[record["array"]][...]  # type: ignore[index]
+    return _CLASSES[record["class"]](
+        **{name: read_record(group, each) for name, each in record["fields"].items()}
+    )
