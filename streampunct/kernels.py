@@ -57,6 +57,10 @@ class Kernel:
         """Each row's entry with itself."""
         return self.from_dots(norms.copy(), norms, norms)
 
+    def own(self, block: Block) -> np.ndarray:
+        """The same, for a block."""
+        return np.ones(len(block), np.float32) if self.name == "rbf" else self.diagonal(block.squared_norms())
+
     def slope(self) -> Kernel:
         """Up to a factor, this kernel's derivative with respect to the dot product."""
         return self if self.name == "rbf" else replace(self, name="poly", degree=self.degree - 1)

@@ -12,7 +12,6 @@ from ..errors import InputError
 from .blocks import Block, as_block
 from .moments import Missing
 from .sources import Source
-from .sparse_sources import SparseSource
 from .steps import Affine, RowStep, Step
 
 
@@ -42,9 +41,7 @@ class Dataset:
         """Memory for one row, raw or prepared, whichever is larger."""
         sizes = [np.dtype(step.dtype).itemsize for step in self.steps if isinstance(step, Affine)]
         size = max([4, self.source.dtype.itemsize, *sizes])
-        if isinstance(
-            self.source, SparseSource
-        ):  # centring writes out crowded features: a third more entries
+        if self.source.sparse:  # centring writes out crowded features: a third more entries
             return 32 + -(-4 * self.source.row_entries * (4 + size) // 3)
         return max(self.source.row_bytes, self.features * size)
 

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from .. import meter
 from ..errors import InputError
 from .annotations import Annotations
 from .arrays import Array, Box, grid
 from .staging import copy_by_rows
+
+
+def stack(pieces: Sequence[Any]) -> Any:
+    """Join raw rows, dense or sparse."""
+    if len(pieces) == 1:
+        return pieces[0]
+    return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else scipy.sparse.vstack(pieces, "csr")
 
 
 class Source:
@@ -28,7 +36,7 @@ class Source:
     in_memory : bool
         Whether another pass costs no reading.
     sparse : bool
-        Whether `read` gives a ``csr_array``.
+        Whether `read` gives a ``csr_array``, whose rows then have room for ``row_entries`` each.
     declares_missing : bool
         Whether NaN stands for values that the store declares missing.
     """
@@ -40,6 +48,7 @@ class Source:
     decode_bytes = 0
     in_memory = False
     sparse = False
+    row_entries = 0
     declares_missing = False
     notes: Annotations | None = None
 
@@ -54,6 +63,15 @@ class Source:
     def read(self, start: int, stop: int) -> Any:
         """The raw rows, as a matrix that the caller must not write to."""
         raise NotImplementedError
+
+    def take(self, rows: np.ndarray) -> Any:
+        """A few raw rows, whose numbers ascend."""
+        runs = np.split(rows, np.flatnonzero(np.diff(self._runs(rows))) + 1)
+        return stack([self.read(int(run[0]), int(run[-1]) + 1)[run - run[0]] for run in runs])
+
+    def _runs(self, rows: np.ndarray) -> np.ndarray:
+        """Numbers that are equal for rows which are best read together."""
+        return rows // max(self.granule, 2**18 // self.row_bytes)
 
     def restrict(self, start: int, stop: int) -> Source:
         """A source that serves at least these rows, and is as light as possible to send to a worker."""

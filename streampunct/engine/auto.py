@@ -49,7 +49,7 @@ def solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
 
 def refined(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
     goal = Goal(settings.k, settings.tolerance, normalised=problem.centring == "degree")
-    refinement = Refinement(runtime, problem, goal, problem.sample.rows // 3)
+    refinement = Refinement(runtime, problem, goal)
     rough = _rough_vectors(runtime, problem.on_sample(), settings, goal)
     if rough is not None:
         refinement.start_from(*rough)

@@ -10,7 +10,8 @@ import numpy as np
 from .. import randomness
 from ..data.dataset import Dataset
 from ..data.moments import Moments
-from ..runtime.kept import KeptSource, keep, stack
+from ..data.sources import stack
+from ..runtime.kept import KeptSource, keep
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import add, slice_rows, split
 
@@ -33,7 +34,8 @@ def sample_size(data: Dataset) -> int:
     """Noise needs a few rows for each feature. The size never depends on the budget, so results do not."""
     wanted = min(max(4 * data.features, 2**13), _MOST_SAMPLE_ROWS)
     size = max(min(wanted, _MOST_SAMPLE_BYTES // data.row_bytes), 64)
-    return data.rows if data.rows <= 1.25 * size else size
+    little_more = data.rows <= 2 * size and data.rows * data.row_bytes <= 1.25 * _MOST_SAMPLE_BYTES
+    return data.rows if little_more or data.rows <= size else size
 
 
 def keeps_all(runtime: Runtime, data: Dataset) -> bool:

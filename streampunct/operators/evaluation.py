@@ -53,7 +53,7 @@ class Recipe:
 
     def diagonal(self, runtime: Runtime) -> Tall:
         def entries(_: int, block: Block, *means: np.ndarray) -> tuple[list[np.ndarray], None]:
-            values = self.kernel.diagonal(block.squared_norms().astype(self.dtype))
+            values = self.kernel.own(block).astype(self.dtype)
             return [(self.adjust(values, *means, *means) if means else values).astype(np.float32)], None
 
         return sweep(runtime, entries, self.data, *([self.means] if self.means else []))[0][0]

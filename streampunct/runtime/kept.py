@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ..data.sources import Source
+from ..data.sources import Source, stack
 from .shelf import Parcel, Shelf
 
 
@@ -36,17 +36,6 @@ def keep(shelf: Shelf, rows: Any) -> Parcel | SparseParcel:
     return SparseParcel(rows.shape, *map(shelf.put, (rows.data, rows.indices, rows.indptr)))
 
 
-def stack(pieces: Sequence[Any]) -> Any:
-    """Join raw rows, dense or sparse."""
-    if len(pieces) == 1:
-        return pieces[0]
-    return (
-        np.concatenate(pieces)
-        if isinstance(pieces[0], np.ndarray)
-        else scipy.sparse.vstack(pieces, format="csr")
-    )
-
-
 class KeptSource(Source):
     """Rows of ``origin``, in parts that follow each other from row ``first`` of ``rows``."""
 
@@ -56,7 +45,7 @@ class KeptSource(Source):
         self, origin: Source, parts: Sequence[Parcel | SparseParcel], rows: int, first: int = 0
     ) -> None:
         self.rows, self.feature_shape, self.dtype = rows, origin.feature_shape, origin.dtype
-        self.sparse, self._row_bytes = origin.sparse, origin.row_bytes
+        self.sparse, self.row_entries, self._row_bytes = origin.sparse, origin.row_entries, origin.row_bytes
         self._parts = parts
         self._bounds = np.cumsum([first, *(part.shape[0] for part in parts)]).tolist()
 
@@ -75,6 +64,9 @@ class KeptSource(Source):
                 for i in self._touched(start, stop)
             ]
         )
+
+    def _runs(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._bounds, rows, side="right")
 
     def restrict(self, start: int, stop: int) -> KeptSource:
         touched = self._touched(start, stop)

@@ -10,11 +10,15 @@ from ..data.blocks import Block
 from ..kernels import Kernel, Points
 
 
-def importance(vectors: np.ndarray) -> np.ndarray:
-    """Chances for drawing rows: part uniform, and part where the vectors are large, as on a rare class."""
+def importance(vectors: np.ndarray, missed: np.ndarray | None = None) -> np.ndarray:
+    """Chances for drawing rows: part uniform, and part where the vectors are large, as on a rare class.
+
+    A third part goes where the landmarks have missed most, if that is known.
+    """
     squares = vectors.astype(np.float64) ** 2
     leverage = (squares / np.maximum(squares.sum(axis=0), 1e-300)).sum(axis=1)
-    return 0.5 / len(vectors) + 0.5 * (leverage + 1e-300) / (leverage + 1e-300).sum()
+    parts = [np.ones(len(vectors)), leverage, *([] if missed is None else [missed.astype(np.float64)])]
+    return sum((part + 1e-300) / (part + 1e-300).sum() for part in parts) / len(parts)
 
 
 def draw(generator: np.random.Generator, chances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -68,11 +72,10 @@ class Comparison:
     images: np.ndarray
     vectors: np.ndarray
 
-    def quotients(self) -> np.ndarray:
-        """The Rayleigh quotients."""
-        return (
-            self.weights @ (self.images * self.vectors) / np.maximum(self.weights @ self.vectors**2, 1e-300)
-        )
+    def lifts(self, values: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
+        """How far the Rayleigh quotients lie above the values. A vector may live on rows that were not checked."""
+        seen = np.maximum(self.weights @ self.vectors**2, mean_squares / 2)
+        return self.weights @ (self.errors(values) * self.vectors) / np.maximum(seen, 1e-300)
 
     def errors(self, values: np.ndarray) -> np.ndarray:
         return self.images - values * self.vectors

@@ -45,8 +45,8 @@ class Basis:
         return cls(mapping, whiten)
 
     def narrowed(self, columns: np.ndarray) -> Basis:
-        """Only what these combinations of the features span."""
-        coefficients = self.whiten @ np.linalg.qr(columns)[0]
+        """Only these orthonormal combinations of the features."""
+        coefficients = self.whiten @ columns
         return Basis(replace(self.mapping, coefficients=coefficients), np.eye(coefficients.shape[1]))
 
 
@@ -58,6 +58,8 @@ class Fitted:
     ----------
     directions : ndarray
         The eigenvectors as combinations of the basis's features, after the features' mean.
+    degrees, diagonal : Tall or None
+        The landmark kernel's mean entries under degree normalisation; the full kernel's diagonal otherwise.
     products, pulls : ndarray or None
         The check's products and the poles' pulls, for each column of ``stored``; then for a column of ones.
     """
@@ -70,14 +72,21 @@ class Fitted:
     directions: np.ndarray
     stored: Tall
     degrees: Tall | None
+    diagonal: Tall | None
     products: np.ndarray | None
     pulls: np.ndarray | None
 
     def vectors(self, runtime: Runtime, k: int) -> Tall:
         coefficients, offsets = self.coefficients[:, :k], self.offsets[:k]
-        dtype = self.stored.dtype
-        rotate = lambda _, rows: ([(rows.astype(np.float64) @ coefficients - offsets).astype(dtype)], None)  # noqa: E731
+
+        def rotate(_: int, rows: np.ndarray) -> tuple[list[np.ndarray], None]:
+            return [(rows.astype(np.float64) @ coefficients - offsets).astype(rows.dtype)], None
+
         return sweep(runtime, rotate, self.stored, width=2 * self.stored.width)[0][0]
+
+    def at(self, stored: np.ndarray, k: int) -> np.ndarray:
+        """The leading eigenvectors on some rows, given their stored columns."""
+        return stored.astype(np.float64) @ self.coefficients[:, :k] - self.offsets[:k]
 
     def for_vectors(self, sums: np.ndarray, k: int) -> np.ndarray:
         """Turn sums over the stored columns and ones (the last axis) into sums over the leading vectors."""
@@ -117,11 +126,11 @@ def fit_basis(
         products = check and check.products(start, block, stored)
         pulls = pull(block, np.column_stack([stored, np.ones(len(block))])).T if pulling else None
         meter.count("entries", entries.size + len(block) * (len(check.rows) if check else 0))
-        outputs = [stored.astype(dtype), *(() if degrees is None else [degrees])]
-        return outputs, (halfway.T @ halfway, features.sum(axis=0), products, pulls)
+        beside = problem.kernel.own(block).astype(dtype) if degrees is None else degrees
+        return [stored.astype(dtype), beside], (halfway.T @ halfway, features.sum(axis=0), products, pulls)
 
     width = 2 * max(len(mapping.landmarks), len(check.rows) if check else 0)
-    (stored, *rough), (gram, total, products, pulls) = sweep(
+    (stored, beside), (gram, total, products, pulls) = sweep(
         runtime, visit, problem.data, width=width, label=label
     )
     if not np.isfinite(gram).all():
@@ -130,8 +139,8 @@ def fit_basis(
     if problem.centring == "mean":
         gram = gram - np.outer(total, mean)
     gram = whiten.T @ gram @ whiten
-    if rough:
-        degrees, mass, squares = _true_degrees(runtime, stored, rough[0], whiten @ (mean @ whiten))
+    if mapping.degrees:
+        degrees, mass, squares = _true_degrees(runtime, stored, beside, whiten @ (mean @ whiten))
         # Galerkin's method on the pencil (K, D), over the stored columns: the rough degrees cancel out.
         trial = whitening(whiten.T @ mass @ whiten, 1e-12)
         values, rotation = np.linalg.eigh((gram @ trial).T @ (gram @ trial) / n)
@@ -149,7 +158,7 @@ def fit_basis(
     offsets = mean @ coefficients * (problem.centring == "mean")
     directions = np.column_stack([mean @ whiten, directions])
     return Fitted(
-        basis, values, coefficients, offsets, mean_squares, directions, stored, degrees, products, pulls
+        basis, values, coefficients, offsets, mean_squares, directions, stored, degrees, None if degrees else beside, products, pulls
     )
 
 

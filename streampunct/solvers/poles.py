@@ -40,16 +40,11 @@ class Pull:
         )
 
 
-def beyond(directions: np.ndarray, pulls: np.ndarray) -> np.ndarray:
-    """The part of each pull that the orthonormal directions lack."""
-    for _ in range(2):
-        pulls = pulls - (pulls @ directions.T) @ directions
-    return pulls
-
-
 def extend(directions: np.ndarray, pulls: np.ndarray) -> np.ndarray:
     """Add to orthonormal directions what the pulls need."""
-    fresh = beyond(directions, pulls)
+    fresh = pulls
+    for _ in range(2):
+        fresh = fresh - (fresh @ directions.T) @ directions
     fresh = fresh[np.vecdot(fresh, fresh) > 1e-10 * np.vecdot(pulls, pulls)]
     return np.vstack([directions, whitening(fresh @ fresh.T, 1e-6).T @ fresh]) if len(fresh) else directions
 

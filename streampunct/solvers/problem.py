@@ -11,7 +11,6 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..kernels import Kernel, Points
 from ..operators.landmarks import LandmarkMap
-from ..runtime.kept import stack
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import slice_rows, split
 from ..runtime.tall import Tall
@@ -66,30 +65,33 @@ class Problem:
     def points(self, rows: np.ndarray) -> Points:
         return Points.of(rows.astype(self.dtype, copy=False), self.data.source.sparse)
 
-    def check(self, runtime: Runtime, generator: np.random.Generator, chances: np.ndarray) -> Check:
-        """Draw rows of the sample to check against: fewer where each costs more."""
+    def check(
+        self, runtime: Runtime, generator: np.random.Generator, chances: np.ndarray, shares: Any = 1.0
+    ) -> Check:
+        """Draw rows of the sample to check against: fewer where each costs more.
+
+        ``shares`` says how much of the data each row of the sample stands for, relative to the others.
+        """
         count = min(
             256 if self.data.row_bytes <= 4096 else 128, max(runtime.budget.pool // (32 * self.p), 16)
         )
-        places, weights = draw(generator, chances, count)
+        places, weights = draw(generator, chances * shares, count)
+        weights *= np.broadcast_to(shares, len(chances))[places]
         points = self.points(dense_rows(runtime, self.sample, places))
         return Check(self.kernel, points, self.sample_rows[places], weights, self.centring)
 
 
 def dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """A few prepared rows of data that is cheap to read, given their numbers in ascending order."""
-    bounds = split(runtime, data.rows, data.row_bytes // 64 + 1)
-    groups = np.split(rows, np.searchsorted(rows, bounds[1:-1]))
-    jobs = [
-        (data.restrict(*span), some) for span, some in zip(itertools.pairwise(bounds), groups, strict=True)
-    ]
+    """A few prepared rows, given their numbers in ascending order."""
+    bounds = split(runtime, data.rows, data.row_bytes // 64 + 1, data.source.granule)
+    spans = zip(itertools.pairwise(bounds), np.split(rows, np.searchsorted(rows, bounds[1:-1])), strict=True)
+    jobs = [(data.restrict(*span), some) for span, some in spans if len(some)]
     return np.concatenate([part for parts in runtime.run(_dense_rows, jobs) for part in parts])
 
 
 def _dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
     step = slice_rows(runtime, 8 * data.features)
-    groups = (rows[at : at + step].tolist() for at in range(0, len(rows), step))
-    return [data.prepare(stack([data.source.read(i, i + 1) for i in some]))[0].dense() for some in groups]
+    return [data.prepare(data.source.take(rows[at : at + step]))[0].dense() for at in range(0, len(rows), step)]
 
 
 @dataclass(frozen=True)
