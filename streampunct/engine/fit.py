@@ -19,7 +19,7 @@ from ..runtime.runtime import Runtime
 from ..runtime.threads import serial_blas
 from ..solvers.goal import resolution
 from ..solvers.problem import Problem, Solution
-from . import auto, exact, linear, punctured
+from . import auto, exact, linear, noise, pilot, punctured
 from .model import Model
 from .outputs import descending, finish
 from .plan import Plan, make_plan
@@ -48,7 +48,10 @@ class Job:
             data, array=settings.array, sample_axis=settings.sample_axis, missing=settings.missing
         )
         self.data = opened.then(*row_steps(settings.normalize_rows, settings.log1p))
-        self.settings = settings.for_shape(opened.rows, opened.features)
+        self.settings = self._asked = settings.for_shape(opened.rows, opened.features)
+        self._pilot: dict[str, Any] | None = None
+        if settings.target_error is not None:
+            pilot.require_model(self.settings)
         given = settings.feature_weights
         self._weights = (
             np.ones(opened.features) if given is None else open_weights(given, opened.source, data)
@@ -59,20 +62,26 @@ class Job:
         return make_plan(self.runtime, self.data, self.settings)
 
     def prepare(self) -> tuple[Problem, Features]:
-        self.plan().require_scratch(self.runtime)
-        return prepare(self.runtime, readable(self.runtime, self.data), self.settings, self._weights)
+        """Survey the data. A target error then gives way, in ``settings``, to the eps that reaches it."""
+        runtime = self.runtime
+        self.plan().require_scratch(runtime)
+        problem, features = prepare(runtime, readable(runtime, self.data), self.settings, self._weights)
+        if self.settings.target_error is not None:
+            self._pilot = pilot.choose_eps(runtime, problem, features, self.settings)
+            self.settings = dataclasses.replace(self.settings, eps=self._pilot["eps"], target_error=None)
+            self.plan().require_scratch(runtime)
+        return problem, features
 
     def run(self) -> Result:
-        runtime, settings = self.runtime, self.settings
         with serial_blas():
             problem, features = self.prepare()
+            runtime, settings = self.runtime, self.settings
             problem, solution = _solve_precisely(runtime, problem, settings)
+            judged = noise.report(
+                runtime, problem, features, settings, solution, _reached(solution, settings)
+            )
             solution = descending(runtime, solution)
             model, arrays, notes = finish(runtime, problem, features, settings, solution)
-        own = solution.details.get("punctured_residuals")
-        reached = (
-            solution.reaches(settings.tolerance) if own is None else bool((own <= settings.tolerance).all())
-        )
         used = {
             "gamma": features.gamma,
             "tol": settings.tolerance,
@@ -80,13 +89,14 @@ class Job:
         }
         report = {
             "format": FORMAT,
-            "settings": {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
-            | used,
-            "converged": reached,
+            "settings": vars(self._asked) | used,
+            "converged": _reached(solution, settings),
             "eigenvalues": arrays["eigenvalues"],
             "residuals": solution.residuals,
             "bulk": solution.bulk,
             **solution.details,
+            **judged,
+            **({"pilot": self._pilot} if self._pilot else {}),
             **notes,
             "precision": problem.dtype.name,
             "imputed": int((problem.n - features.moments.present)[~features.dropped].sum()),
@@ -142,6 +152,12 @@ def _solve_precisely(runtime: Runtime, problem: Problem, settings: Settings) -> 
             return problem, solution
         del solution
     return _solve_precisely(runtime, in_double(problem), settings)
+
+
+def _reached(solution: Solution, settings: Settings) -> bool:
+    """The paper's method answers only for the punctured matrix."""
+    own = solution.details.get("punctured_residuals")
+    return solution.reaches(settings.tolerance) if own is None else bool((own <= settings.tolerance).all())
 
 
 def _named(weights: Any) -> Any:

@@ -22,7 +22,10 @@ def _listed(values: list, form: str = "{:.4g}") -> str:
 
 
 def _numbers(flags: list[bool]) -> str:
-    return _listed([at + 1 for at, flag in enumerate(flags) if flag], "{}")
+    numbers = [at + 1 for at, flag in enumerate(flags) if flag]
+    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"components {numbers[0]} to {numbers[-1]}"
+    return f"component{'s' * (len(numbers) > 1)} {_listed(numbers, '{}')}"
 
 
 def shortfall(report: dict[str, Any]) -> str:
@@ -37,7 +40,8 @@ def shortfall(report: dict[str, Any]) -> str:
         "refined": "Raise --memory, lower --gamma or k, or use --method exact",
         "exact": "Lower --gamma or k; on large data it is the map for new rows that may fall short",
     }.get(report["route"], "Lower k")
-    return f"Did not converge: the largest residual is {max(errors):.2g}, above tol={report['settings']['tol']:g}. {remedy}."
+    tol = report["settings"]["tol"]
+    return f"Did not converge: the largest residual is {max(errors):.2g}, above tol={tol:g}. {remedy}."
 
 
 def cost(report: dict[str, Any]) -> str:
@@ -45,6 +49,46 @@ def cost(report: dict[str, Any]) -> str:
         f"{report['seconds']:.1f} s, {report['passes']:.1f} passes over the data, "
         f"{report['entries']:,} entries, peak memory {format_bytes(report['peak_memory'])}"
     )
+
+
+def _pilot(report: dict[str, Any]) -> list[tuple[str, str]]:
+    if not (pilot := report.get("pilot")):
+        return []
+    found = f"snr {pilot['snr']:.3g} in {pilot['rows']:,} rows"
+    chosen = f"{pilot['eps'] * report['samples']:,.0f} entries per row"
+    return [("Pilot", f"{found}, so {chosen} for an error of {pilot['target_error']:g}")]
+
+
+def _noise(report: dict[str, Any]) -> list[tuple[str, str]]:
+    """The theory's verdicts; where it has none, the solver's flat bulk."""
+    noise = report["noise"]
+    verdicts = noise["stands_out"]
+    clear, lost = ([verdict is wanted for verdict in verdicts] for wanted in (True, False))
+    edge = "" if noise["edge"] is None else f" (edge {noise['edge']:.4g})"
+    parts = []
+    if any(clear):
+        parts.append(f"above white noise{edge}: {_numbers(clear)}")
+        parts += [f"within it: {_numbers(lost)}"] if any(lost) else []
+    elif any(lost):
+        parts.append(f"{noise['verdict']} of white noise{edge}")
+        parts += ["more entries per row may show one"] if report.get("mask", {}).get("eps", 1) < 1 else []
+    flat = [bulk and not gone for bulk, gone in zip(report["bulk"], lost, strict=True)]
+    if any(flat):
+        parts.append(f"in a flat bulk, where single vectors say nothing: {_numbers(flat)}")
+    if noise["reason"] and report["route"] == "punctured":
+        parts.append(f"no prediction, as {noise['reason']}")
+    return [("Noise", "; ".join(parts))] if parts else []
+
+
+def _prediction(report: dict[str, Any]) -> list[tuple[str, str]]:
+    alignments, errors = (
+        [value for value in report["noise"][name] or [] if value is not None]
+        for name in ("alignment", "clustering_error")
+    )
+    if not alignments:
+        return []
+    error = f"; error {errors[0]:.2g} if there are two equal classes" if len(errors) == 1 else ""
+    return [("Predicted", f"alignment {_listed(alignments, '{:.3f}')}{error}")]
 
 
 def summary(report: dict[str, Any]) -> list[tuple[str, str]]:
@@ -73,13 +117,7 @@ def summary(report: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(("Eigenvalues", _listed(values)))
     if "cluster_sizes" in report:
         lines.append(("Cluster sizes", _listed(report["cluster_sizes"], "{:,}").replace(", ", "; ")))
-    if any(bulk):
-        lines.append(
-            (
-                "Noise",
-                f"components {_numbers(bulk)} lie in a flat bulk: their vectors say nothing about the data",
-            )
-        )
+    lines += _pilot(report) + _noise(report) + _prediction(report)
     worst = max(
         (residual for residual, flat in zip(report["residuals"], bulk, strict=True) if not flat), default=0
     )

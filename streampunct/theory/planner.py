@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from ..errors import InputError
 from .arguments import Array, Values, at_least, checked, first, plain, positive, together
@@ -63,7 +62,7 @@ def smallest_eps(
         n=at_least("n", 1 if n is None else n, 1),
         kurtosis=checked_kurtosis(kurtosis),
     )
-    allowed = 1 / (1 + ndtri(target) ** 2) if name == "target_error" else 1 - target
+    allowed = 1 / (1 + _least_snr(target)) if name == "target_error" else 1 - target
     best = SpikedModel(c, 1, snr)
     room = np.asarray(allowed - best.misalignment)
     missed = (room < -_ROUNDING) | np.logical_not(best.isolated)
@@ -82,6 +81,13 @@ def smallest_eps(
     return plain(bisect(reached, np.maximum(eps, smallest_valid_eps(size, kurtosis)), np.ones(eps.shape)))
 
 
+def _least_snr(error: ArrayLike) -> Array:
+    """The snr at which the true class means would give this error."""
+    from scipy.special import ndtri  # slow to import, and most fits never get here
+
+    return ndtri(error) ** 2
+
+
 def _one_target(error: ArrayLike | None, alignment: ArrayLike | None) -> tuple[str, Array]:
     if error is not None and alignment is None:
         name = "target_error"
@@ -96,7 +102,7 @@ def _one_target(error: ArrayLike | None, alignment: ArrayLike | None) -> tuple[s
 def _unreachable(name: str, target: float, c: float, snr: float) -> InputError:
     best, endless = SpikedModel(c, 1, snr), snr / (1 + snr)
     if name == "target_error":
-        value, more_samples_help = best.clustering_error, ndtri(target) ** 2 < snr
+        value, more_samples_help = best.clustering_error, bool(_least_snr(target) < snr)
     else:
         value, more_samples_help = best.alignment, target < endless
     reason = (

@@ -6,7 +6,6 @@ do not.
 """
 
 import numpy as np
-from scipy.special import ndtr
 
 from .arguments import Array
 from .bisection import bisect
@@ -43,4 +42,6 @@ def overlap(c: Array, eps: Array, snr: Array, gamma: Array) -> tuple[Array, Arra
 
 def misclassified(alignment: Array, misalignment: Array) -> Array:
     """The share of wrong signs in a Gaussian vector with this alignment to the classes."""
+    from scipy.special import ndtr  # slow to import, and most fits never get here
+
     return ndtr(-np.sqrt(alignment / misalignment))
