@@ -13,7 +13,7 @@ from .arguments import Array
 from .correction import first_order
 from .spike import mask_noise, misclassified, overlap
 
-# Tracy-Widom scales. Gaussian noise goes this far beyond its edge once in about 5,000 draws.
+# How many Tracy-Widom scales beyond the edge chance is allowed to reach.
 _SCALES = 4
 # The least share of the variance that eigenvalues in single precision can leave for the noise.
 LEAST_NOISE = 1e-5

@@ -1,4 +1,4 @@
-"""On white noise in many dimensions, a smooth kernel is nearly a linear one (El Karoui, 2010)."""
+"""On white noise in many dimensions, a smooth kernel is nearly a linear one."""
 
 import math
 from typing import NamedTuple
