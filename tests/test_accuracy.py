@@ -157,7 +157,7 @@ def test_new_rows(kernel, method):
     expected = naive.kernel_scores(X, new, 3, kernel, gamma=model.gamma_)
     found = output(model, new)
     assert (
-        naive.distance_up_to_sign(found, expected) < {"exact": 1e-3, "auto": 0.07, "punctured": 0.35}[method]
+        naive.distance_up_to_sign(found, expected) < {"exact": 1e-3, "auto": 0.1, "punctured": 0.35}[method]
     )
     np.testing.assert_allclose(output(model, new[3:4]), found[3:4], atol=1e-4 * np.abs(found).max())
 

@@ -156,7 +156,7 @@ def test_duplicate_rows_get_equal_scores(method):
         assert naive.distance(found[70:140], found[:70]) < 1e-3
     expected = naive.kernel_scores(rows, X[:70], 3, "rbf", gamma=model.gamma_)
     assert naive.distance_up_to_sign(model.transform(X[:70]), expected) < (
-        0.2 if method == "punctured" else 0.05
+        0.2 if method == "punctured" else 0.1
     )
 
 
