@@ -1,8 +1,13 @@
 """The errors that a user can mend."""
 
+from .places import redacted
+
 
 class InputError(ValueError):
     """Bad data or options. The message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
 
 
 class BudgetError(InputError):

@@ -24,6 +24,7 @@ LAYERS = [
     {"compiled"},
     {"theory", "meter", "randomness"},
     {"errors"},
+    {"places"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -29,26 +29,31 @@ def apply(
     from ..engine.plan import plan_applying
     from ..engine.session import start
     from ..engine.summary import cost
-    from ..store.publish import ATTRIBUTE, publishing
+    from ..store.publish import ATTRIBUTE, Output
     from ..store.results import read_result, write_arrays
 
     started, resources, fitted = time.perf_counter(), options.resources(given), read_result(result)
     model, report = fitted.model, fitted.report
+    inherits = given["array"] is None
     reading = {name: report["settings"][name] if value is None else value for name, value in given.items()}
     if reading["missing"] is not None:
         reading["missing"] = float(reading["missing"])
-    rows = model.attach(open_dataset(data, **reading), "the model")
+    rows = model.attach(open_dataset(data, **reading, array_if_group=inherits), "the model")
     runtime = start(rows, resources)
     plan = plan_applying(runtime, rows, model)
+    output = Output(out, "result", overwrite, [data, result], resources.scratch)
+    output.check(plan.output)
     if dry_run:
         show_plan(plan, as_json)
         return
-    plan.require_scratch(runtime)
-    with publishing(out, overwrite=overwrite, inputs=[data, result]) as group:
+    runtime.require_scratch(plan.scratch)
+    with output.publishing() as group:
         values = model.apply(runtime, rows, output_dtype(rows.source, model.factors))
         arrays = {model.output: values, "eigenvalues": fitted.arrays["eigenvalues"][...]}
         write_arrays(runtime, group, arrays, rows.source.annotations())
-        inherited = {name: report[name] for name in ("converged", "eigenvalues", "residuals", "bulk")}
+        inherited = {
+            name: report[name] for name in ("converged", "eigenvalues", "residuals", "bulk", "noise")
+        }
         report = {"format": FORMAT, "settings": report["settings"] | reading, **inherited}
         group.attrs[ATTRIBUTE] = report = plain(report | costs(runtime, rows, started))
     found = f"{model.output} of {rows.rows:,} samples"

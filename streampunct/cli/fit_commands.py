@@ -1,5 +1,6 @@
 """``embed``, ``cluster`` and ``pca``."""
 
+import os
 from typing import Any
 
 import click
@@ -12,27 +13,45 @@ _rest = options.bundle(options.solving, options.reading, options.preparing, opti
 _components = click.option("-k", type=int, default=10, show_default=True, help="The number of components.")
 
 
-def fit_store(data: str, out: str, settings: Any, resources: Any, overwrite: bool = False) -> dict[str, Any]:
-    """Fit, write the result, and return its report."""
+# A job that is planned to take less than this many seconds keeps no checkpoints.
+_WORTH_RESUMING = 0.5
+
+
+def _prepared(data: str, out: str, settings: Any, resources: Any, overwrite: bool) -> tuple[Any, Any, Any]:
+    """The job, its plan and its output, or a refusal."""
     from ..engine.fit import Job
-    from ..store.publish import publishing
-    from ..store.results import write_result
+    from ..store.publish import Output
 
     job = Job(data, settings, resources)
-    job.plan().require_scratch(job.runtime)
-    with publishing(out, overwrite=overwrite, inputs=[data, settings.feature_weights]) as group:
-        return write_result(job.runtime, group, job.run(), job.data.source.annotations(), job.costs)
+    weights = settings.feature_weights
+    inputs = [data, *([weights] if weights and ("://" in weights or os.path.exists(weights)) else [])]
+    output, plan = Output(out, "result", overwrite, inputs, resources.scratch), job.plan()
+    output.check(plan.output)
+    return job, plan, output
+
+
+def fit_store(data: str, out: str, settings: Any, resources: Any, overwrite: bool = False) -> dict[str, Any]:
+    """Fit, write the result, and return its report."""
+    from ..store.checkpoints import open_journal
+    from ..store.results import write_result
+
+    job, plan, output = _prepared(data, out, settings, resources, overwrite)
+    runtime = job.runtime
+    with output.publishing() as group:
+        if plan.seconds >= _WORTH_RESUMING:
+            run = (settings, runtime.budget, runtime.sites, runtime.remote)
+            runtime.journal = open_journal(output.checkpoints, output.inputs, run, plan.output + plan.scratch)
+        return write_result(runtime, group, job.run(), job.data.source.annotations(), job.costs)
 
 
 def _fit(task: str, data: str, out: str, as_json: bool, overwrite: bool, dry_run: bool, **given: Any) -> None:
-    from ..engine.fit import Job
     from ..engine.settings import Settings
     from ..engine.summary import shortfall, summary
 
     resources = options.resources(given)
     settings = Settings(task, **{name: value for name, value in given.items() if value is not None})
     if dry_run:
-        show_plan(Job(data, settings, resources).plan(), as_json)
+        show_plan(_prepared(data, out, settings, resources, overwrite)[1], as_json)
         return
     report = fit_store(data, out, settings, resources, overwrite)
     show(report, [*summary(report), ("Result", out)], as_json)

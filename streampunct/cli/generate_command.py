@@ -11,12 +11,13 @@ from .printing import show
 
 def generate_store(mixture: Any, out: str, resources: Any, overwrite: bool = False) -> None:
     from ..engine.session import runtime_for
-    from ..store.publish import ATTRIBUTE, publishing, require_room
+    from ..store.publish import ATTRIBUTE, Output
 
     row_bytes = 4 * mixture.p
     runtime = runtime_for(resources, row_bytes, (6 * mixture.chunk_rows + 6 * mixture.classes) * row_bytes)
-    require_room(out, mixture.n * row_bytes)
-    with publishing(out, overwrite=overwrite) as group:
+    output = Output(out, "generated data", overwrite, scratch=resources.scratch)
+    output.check(mixture.n * row_bytes)
+    with output.publishing() as group:
         mixture.write(runtime, group)
         group.attrs[ATTRIBUTE] = {"mixture": asdict(mixture)}
 

@@ -10,9 +10,11 @@ import click
 
 from ..errors import InputError
 from .apply_command import apply
+from .convert_command import convert
 from .demo_command import demo
 from .fit_commands import cluster, embed, pca
 from .generate_command import generate
+from .plot_command import plot
 from .theory_command import theory
 
 
@@ -37,7 +39,7 @@ class _Commands(click.Group):
             ) from error
 
 
-@click.group(cls=_Commands, commands=[demo, generate, embed, cluster, pca, apply, theory])
+@click.group(cls=_Commands, commands=[demo, generate, embed, cluster, pca, apply, theory, convert, plot])
 @click.version_option(package_name="streampunct")
 def main() -> None:
     """Spectral clustering and (kernel) PCA on data far larger than memory.

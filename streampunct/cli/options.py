@@ -67,6 +67,7 @@ running = bundle(
     ),
     click.option("--threads", type=int, help="Default: all cores."),
     click.option("--scratch", metavar="DIR", help="Where to spill. Default: the temporary folder."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on a dask cluster. Default: local threads."),
     click.option("--json", "as_json", is_flag=True, help="Print the report as JSON."),
 )
 writing = bundle(
@@ -80,4 +81,4 @@ def resources(options: dict[str, Any]) -> Any:
     from ..engine.session import Resources
 
     given = {name: options.pop(name) for name in ("memory", "threads", "scratch")}
-    return Resources(**given, progress=True, whole_process=True)
+    return Resources(**given, progress=True, whole_process=True, client=options.pop("scheduler") or False)

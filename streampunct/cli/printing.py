@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from ..places import redacted
+
 
 def show(report: dict[str, Any], lines: list[tuple[str, str]], as_json: bool) -> None:
     """The report as JSON, or headings and their text for a person."""
@@ -13,7 +15,7 @@ def show(report: dict[str, Any], lines: list[tuple[str, str]], as_json: bool) ->
         return
     width = max(len(heading) for heading, _ in lines)
     for heading, text in lines:
-        click.echo(f"{heading:<{width}}  {text}")
+        click.echo(f"{heading:<{width}}  {redacted(text)}")
 
 
 def show_plan(plan: Any, as_json: bool) -> None:

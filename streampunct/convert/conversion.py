@@ -16,7 +16,7 @@ from ..data.sources import Source
 from ..errors import InputError
 from ..runtime.budget import MIB, PROCESS_BYTES, Budget, parse_memory
 from ..runtime.scratch import Scratch
-from ..store.publish import ATTRIBUTE, publishing
+from ..store.publish import ATTRIBUTE, Output
 from .options import TableOptions
 from .parquet import ParquetTable
 from .table import Table
@@ -47,7 +47,7 @@ def convert(
     """
     total, files = parse_memory(memory), Scratch(scratch)
     try:
-        with publishing(out, overwrite=overwrite, inputs=[data]) as group:
+        with Output(out, "converted data", overwrite, [data], scratch).publishing() as group:
             opened = _open(data, table, array, sample_axis)
             summary = _copy(opened, group, total, files.new_file, dtype, progress)
             group.attrs[ATTRIBUTE] = {"format": 1, "converted": summary}

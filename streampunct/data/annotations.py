@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import zarr
 
-from .arrays import Array, Cursor, Group, slab_shape
+from .arrays import Array, Cursor, Group, MemoryArray, slab_shape
 from .catalog import dims_of
+from .formats.zarr_arrays import ZarrArray
 from .packing import ATTRIBUTES, unpack
 
 # Attributes that describe how labels were stored, or that point to arrays which do not travel with them.
@@ -20,6 +21,8 @@ _STORAGE = (*ATTRIBUTES, "bounds", "coordinates", "encoding-type", "encoding-ver
 
 class Labels:
     """One coordinate, read on demand. Times stay numbers, with their ``units`` in ``attrs``."""
+
+    _keeps_alive: Any = None
 
     def __init__(self, array: Array, dims: tuple[str, ...]) -> None:
         self.dims, self.shape = dims, array.shape
@@ -32,6 +35,20 @@ class Labels:
         """A range of the first axis; by default, all of it."""
         values = self._cursor.read(start, self.shape[0] if stop is None else stop)
         return values.astype(self.dtype, copy=False)
+
+    def detached(self, memory: int, scratch: Any) -> Labels:
+        """A copy that outlives its store: in memory, or beyond that in a file that ``scratch`` names."""
+        if self._cursor.array.in_memory:
+            return self
+        if 64 * math.prod(self.shape) <= memory:
+            return Labels(MemoryArray(self.read(), attrs=self.attrs), self.dims)
+        self.write(group := zarr.open_group(scratch.new_file(), mode="w-"), "labels")
+        copy = Labels(ZarrArray(group["labels"]), self.dims)  # type: ignore[arg-type]
+        copy._keeps_alive = scratch
+        return copy
+
+    def __reduce__(self) -> tuple:
+        return Labels, (MemoryArray(self.read(), attrs=self.attrs), self.dims)
 
     def write(self, group: zarr.Group, name: str) -> None:
         """Copy to a group of format 3, a slab at a time, in a form that xarray opens."""
@@ -66,6 +83,14 @@ class Annotations:
             "sample",
             ("feature",) if feature_axes == 1 else tuple(f"feature_{i}" for i in range(feature_axes)),
         )
+
+    def detached(self, memory: int, scratch: Any) -> Annotations:
+        """See `Labels.detached`."""
+        samples, features = (
+            {name: labels.detached(memory // len(each), scratch) for name, labels in each.items()}
+            for each in (self.sample_coordinates, self.feature_coordinates)
+        )
+        return Annotations(self.sample_dim, self.feature_dims, samples, features)
 
     @property
     def sample_names(self) -> Labels | None:

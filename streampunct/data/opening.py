@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from .annotations import annotate
 from .arrays import Array, Group
-from .catalog import pick
+from .catalog import is_sparse, pick
 from .dataset import Dataset
 from .formats import open_root
 from .moments import Missing
@@ -21,10 +21,13 @@ from .sparse_sources import open_sparse
 from .weights import spread
 
 
-def open_source(data: Any, array: str | None = None, sample_axis: int = 0) -> Source:
+def open_source(
+    data: Any, array: str | None = None, sample_axis: int = 0, array_if_group: bool = False
+) -> Source:
     """Open a path, a URL or an object of any format in docs/inputs.md. Stores are opened read-only."""
     root = open_root(data)
-    path, node = pick(root, array)
+    single = isinstance(root, Array) or is_sparse(root)
+    path, node = pick(root, None if single and array_if_group else array)
     source: Source
     if isinstance(node, Group):
         source = open_sparse(node, sample_axis)
@@ -40,12 +43,20 @@ def open_source(data: Any, array: str | None = None, sample_axis: int = 0) -> So
 
 
 def open_dataset(
-    data: Any, *, array: str | None = None, sample_axis: int = 0, missing: float | None = None
+    data: Any,
+    *,
+    array: str | None = None,
+    sample_axis: int = 0,
+    missing: float | None = None,
+    array_if_group: bool = False,
 ) -> Dataset:
-    """Open the data, with no steps yet. ``missing`` adds to the missing values that the store declares."""
+    """Open the data, with no steps yet. ``missing`` adds to the missing values that the store declares.
+
+    New rows inherit ``array`` from the fit, which ``array_if_group`` lets a plain array ignore.
+    """
     if not (missing is None or isinstance(missing, Real)):
         raise InputError(f"missing must be a number, such as -1 or float('nan'); got {missing!r}.")
-    source = open_source(data, array, sample_axis)
+    source = open_source(data, array, sample_axis, array_if_group)
     own = Missing.of(missing, source.dtype)
     return Dataset(source, Missing(own.marker, own.nan or source.declares_missing))
 

@@ -85,6 +85,10 @@ class Source:
         """The names of the axes, and the labels along them."""
         return self.notes or Annotations.plain(len(self.feature_shape))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers have no use for the labels."""
+        return vars(self) | {"notes": None}
+
     def standing_for(self, original: Source) -> Source:
         """Take over what is known about the source that this one is a copy of."""
         self.notes, self.declares_missing = original.notes, original.declares_missing

@@ -35,14 +35,12 @@ def solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
         return exact.solve(runtime, problem, k, tol)
     solution = refined(runtime, problem, settings)
     if (
-        solution.details["shortfall"] <= 1.5
-        and solution.reaches(tol)
+        (solution.details["shortfall"] <= 1.5
+        and solution.reaches(tol))
         or n * n * (problem.p + 64) > _AFFORDABLE
     ):
         return solution
-    start = runtime.fetch(solution.vectors) * (
-        np.sqrt(runtime.fetch(solution.degrees)) if solution.degrees else 1
-    )
+    start = np.asarray(solution.vectors) * (np.sqrt(np.asarray(solution.degrees)) if solution.degrees else 1)
     del solution
     return exact.solve(runtime, problem, k, tol, start / np.maximum(np.linalg.norm(start, axis=0), 1e-30))
 
@@ -75,9 +73,9 @@ def _rough_vectors(
     )
     try:
         eps = density(settings, pilot.n, pilot.p)
-        mask, room = choose_mask(runtime.budget, settings.mask or "tiled", pilot.n, pilot.p, eps, pilot.seed)
+        mask, room = choose_mask(runtime, settings.mask or "tiled", pilot.n, pilot.p, eps, pilot.seed)
     except BudgetError:
         return None
     operator = puncture(runtime, replace(pilot, centring="mean"), mask, room, False)[0]
     vectors = lanczos(runtime, operator, Goal(goal.watched - 4, 0.1, 0.1), pilot.seed, None, 6, "").vectors
-    return runtime.fetch(vectors), examine(runtime, pilot, vectors, None)[0]
+    return np.asarray(vectors), examine(runtime, pilot, vectors, None)[0]

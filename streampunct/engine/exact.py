@@ -19,13 +19,18 @@ from ..solvers.problem import Problem, Solution
 
 _MOST_STORED = 128 * MIB
 # A model keeps all the training rows up to these sizes, and a landmark map beyond.
-_MOST_MODEL_BYTES = 128 * MIB
+_MOST_MODEL_BYTES = 256 * MIB
 _MOST_MODEL_ROWS = 2**15
 
 
-def stores(runtime: Runtime, n: int, itemsize: int) -> bool:
+def stores(runtime: Runtime, n: int, itemsize: int, most: float = _MOST_STORED) -> bool:
     """Whether the matrix is small enough to evaluate once and keep."""
-    return n * n * itemsize <= min(_MOST_STORED, runtime.budget.pool // 2)
+    return n * n * itemsize <= min(most, runtime.budget.pool // 2)
+
+
+def keeps_rows(runtime: Runtime, n: int, p: int, itemsize: int) -> bool:
+    """Whether the model holds the training rows themselves."""
+    return n <= _MOST_MODEL_ROWS and n * p * itemsize <= min(_MOST_MODEL_BYTES, runtime.budget.pool // 3)
 
 
 def goal_for(k: int, tol: float, cheap: bool, normalised: bool = False) -> Goal:
@@ -38,9 +43,10 @@ def goal_for(k: int, tol: float, cheap: bool, normalised: bool = False) -> Goal:
 def solve(
     runtime: Runtime, problem: Problem, k: int, tol: float, start: np.ndarray | None = None
 ) -> Solution:
+    """A ``start`` comes from landmarks that have failed. Many products may follow, so any matrix that fits is kept."""
     n, normalised = problem.n, problem.centring == "degree"
     full = ExactKernel(problem.data, problem.kernel, problem.dtype, hollow=normalised)
-    cheap = stores(runtime, n, problem.dtype.itemsize)
+    cheap = stores(runtime, n, problem.dtype.itemsize, _MOST_STORED if start is None else np.inf)
     kernel: Operator = full.stored(runtime) if cheap else full
     degrees = row_sums(runtime, kernel.apply, n, problem.dtype, 1, least=1e-30) if normalised else None
     operator = kernel if problem.centring == "none" else Adjusted(kernel, degrees)
@@ -52,16 +58,16 @@ def solve(
         vectors = _random_walk(runtime, kernel, vectors, degrees, inverses)
     details = {"route": "exact", "products": pairs.products}
     size = n * problem.p * problem.dtype.itemsize
-    if n > _MOST_MODEL_ROWS or size > min(_MOST_MODEL_BYTES, runtime.budget.pool // 3):
+    if not keeps_rows(runtime, n, problem.p, problem.dtype.itemsize):
         mapping, misfit = fit_map(
             runtime, problem, vectors, examine(runtime, problem, vectors, None)[0], tol / 2
         )
         details["map_errors"] = misfit * live
     else:
-        coefficients, offset = runtime.fetch(vectors).astype(np.float64) * inverses, np.zeros(k)
+        coefficients, offset = np.asarray(vectors).astype(np.float64) * inverses, np.zeros(k)
         if problem.centring == "mean":
             coefficients -= coefficients.mean(axis=0)
-            offset = runtime.fetch(row_sums(runtime, kernel.apply, n, np.float64, 1 / n))[:, 0] @ coefficients
+            offset = np.asarray(row_sums(runtime, kernel.apply, n, np.float64, 1 / n))[:, 0] @ coefficients
         del kernel, operator
         with runtime.reserve(2 * size, "The model"):
             rows = np.concatenate(sweep(runtime, lambda _, block: ([], [block.dense()]), problem.data)[1])
@@ -79,7 +85,7 @@ def _random_walk(
     Dividing by a tiny degree would magnify an outlier's rounding error, so it gets its neighbours' average.
     """
     scaled = Adjusted(kernel, degrees).factor(runtime, vectors)
-    low = 1e-3 * float(np.median(runtime.fetch(degrees)))
+    low = 1e-3 * float(np.median(np.asarray(degrees)))
 
     def mend(_: int, u: np.ndarray, image: np.ndarray, degree: np.ndarray) -> tuple[list[np.ndarray], None]:
         return [np.where(degree < low, image / degree * inverses, u).astype(u.dtype)], None

@@ -14,17 +14,18 @@ from ..data.dataset import Dataset
 from ..data.opening import open_dataset, open_weights
 from ..data.steps import row_steps
 from ..errors import InputError, NotFinite
-from ..runtime.budget import peak_memory
+from ..places import redacted
 from ..runtime.runtime import Runtime
 from ..runtime.threads import serial_blas
 from ..solvers.goal import resolution
 from ..solvers.problem import Problem, Solution
 from . import auto, exact, linear, noise, pilot, punctured
 from .model import Model
+from .needs import start_within_budget
 from .outputs import descending, finish
 from .plan import Plan, make_plan
 from .prepare import Features, in_double, prepare
-from .session import Resources, readable, start
+from .session import Resources, readable
 from .settings import Settings
 
 FORMAT = 1
@@ -56,7 +57,7 @@ class Job:
         self._weights = (
             np.ones(opened.features) if given is None else open_weights(given, opened.source, data)
         )
-        self.runtime = start(self.data, resources)
+        self.runtime = start_within_budget(self.data, self.settings, resources)
 
     def plan(self) -> Plan:
         return make_plan(self.runtime, self.data, self.settings)
@@ -64,12 +65,12 @@ class Job:
     def prepare(self) -> tuple[Problem, Features]:
         """Survey the data. A target error then gives way, in ``settings``, to the eps that reaches it."""
         runtime = self.runtime
-        self.plan().require_scratch(runtime)
+        runtime.require_scratch(self.plan().scratch)
         problem, features = prepare(runtime, readable(runtime, self.data), self.settings, self._weights)
         if self.settings.target_error is not None:
             self._pilot = pilot.choose_eps(runtime, problem, features, self.settings)
             self.settings = dataclasses.replace(self.settings, eps=self._pilot["eps"], target_error=None)
-            self.plan().require_scratch(runtime)
+            runtime.require_scratch(self.plan().scratch)
         return problem, features
 
     def run(self) -> Result:
@@ -119,7 +120,8 @@ def costs(runtime: Runtime, data: Dataset, started: float) -> dict[str, Any]:
         "features": data.features,
         "passes": runtime.counts["bytes"] / (data.rows * data.source.row_bytes),
         "entries": runtime.counts["entries"],
-        "peak_memory": peak_memory(),
+        "peak_memory": runtime.peak_memory(),
+        "resumed": bool(runtime.counts["resumed"]),
         "seconds": time.perf_counter() - started,
     }
 
@@ -147,7 +149,7 @@ def _solve_precisely(runtime: Runtime, problem: Problem, settings: Settings) -> 
             ) from None
     else:
         values = solution.values[: problem.p] if problem.kernel.linear else solution.values
-        margin = 1 if solution.reaches(settings.tolerance) else 100
+        margin = max(0.05 / settings.tolerance, 1 if solution.reaches(settings.tolerance) else 100)
         if final or np.abs(values).min() >= margin * resolution(values, problem.dtype):
             return problem, solution
         del solution
@@ -161,7 +163,7 @@ def _reached(solution: Solution, settings: Settings) -> bool:
 
 
 def _named(weights: Any) -> Any:
-    return weights if weights is None or isinstance(weights, str) else "an array"
+    return None if weights is None else redacted(weights) if isinstance(weights, str) else "an array"
 
 
 def plain(value: Any) -> Any:

@@ -53,7 +53,7 @@ def solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
         else:
             pairs = _krylov(runtime, problem, settings, k)
             scores = pairs.images[0]
-        components = runtime.fetch(pairs.vectors).T
+        components = np.asarray(pairs.vectors).T
     mapping = LandmarkMap(problem.kernel, np.ascontiguousarray(components, problem.dtype))
     if scores is None:
         scores = sweep(
@@ -73,7 +73,7 @@ def _krylov(runtime: Runtime, problem: Problem, settings: Settings, k: int) -> E
     start, tol = None, settings.tolerance
     if problem.n >= 3 * problem.sample.rows:
         pilot = Goal(block_width(k) - 4, 0.03, 0.1)
-        start = runtime.fetch(
+        start = np.asarray(
             lanczos(runtime, Covariance(problem.sample, problem.dtype), pilot, problem.seed, None, 5).vectors
         )
     cheap = problem.n * problem.data.row_bytes <= 4 * _CHEAP_VALUES
@@ -98,7 +98,7 @@ def _kernel_residuals(runtime: Runtime, problem: Problem, pairs: Eigenpairs) -> 
     """A residual r on the features' side is ``X @ r`` on the kernel's, whose length the sample gives."""
     if pairs.next_block is None:
         return pairs.residuals
-    errors = problem.points((runtime.fetch(pairs.next_block) @ pairs.remainder).T).rows
+    errors = problem.points((np.asarray(pairs.next_block) @ pairs.remainder).T).rows
 
     def square(_: int, block: Block) -> tuple[list, np.ndarray]:
         return [], (block.times(errors).astype(np.float64) ** 2).sum(axis=0)

@@ -10,7 +10,7 @@ from ..masks.layout import Mask, Room
 from ..masks.tiled import TiledMask, least_group
 from ..operators.base import MOST_VECTORS
 from ..operators.panel import packed_bytes
-from ..runtime.budget import Budget
+from ..runtime.runtime import Runtime
 from .settings import Settings
 
 # More rows than this in a region, and their vectors no longer stay in cache.
@@ -34,12 +34,13 @@ def density(settings: Settings, n: int, features: int) -> float:
 
 
 def choose_mask(
-    budget: Budget, kind: str | None, n: int, features: int, eps: float, seed: int, granule: int = 1
+    runtime: Runtime, kind: str | None, n: int, features: int, eps: float, seed: int, granule: int = 1
 ) -> tuple[Mask, Room]:
     """``features`` is the length of the rows that the mask pairs. With 0, they take no memory."""
+    budget = runtime.budget
     threads, pool = budget.threads, budget.pool * 31 // 32
     region = min(max(pool // (16 * MOST_VECTORS * threads), 1024), _MOST_REGION)
-    room = Room(n, min(region // 4, _MOST_WINDOW), region, budget.slice_bytes // 16, threads)
+    room = Room(n, min(region // 4, _MOST_WINDOW), region, budget.slice_bytes // 16, runtime.lanes)
     if kind == "tiled" and eps < 1:
         row = features and packed_bytes(features, True, eps)
         least = least_group(n, eps * n)

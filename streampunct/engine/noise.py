@@ -156,9 +156,7 @@ def _unsuitable_mask(mask: dict[str, Any], features: Features, settings: Setting
         return "the mask is tiled, and the theory's is Bernoulli"
     if mask["eps"] < 1 and degree < least * (1 - 1e-9):
         return f"{degree:.3g} entries per row are too few; the theory needs {least}"
-    # On wide data, what puncturing leaves of the normalised kernel's constant rises above the noise.
-    wide = settings.centring == "degree" and varying(features) > 2 * mask["n"]
-    if not settings.linear and (settings.diagonal or wide):
+    if not settings.linear and settings.diagonal:
         return _NOT_LINEAR.format(settings.kernel)
     if settings.task == "pca":
         variances = features.variances[features.variances > 0]

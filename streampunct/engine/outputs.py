@@ -132,7 +132,7 @@ def _cluster(
 
     k, place = settings.k, np.arange(settings.k)
     # k classes take k - 1 vectors, beside the constant one that normalisation keeps and centring removes.
-    used = place > 0 if problem.centring == "degree" else place < (k - 1 if settings.center or k == 2 else k)
+    used = place < (k - 1 if problem.centring != "degree" and (settings.center or k == 2) else k)
     factors = to_unit * used * np.sqrt(problem.n)
     if k == 2 and settings.method == "punctured" and problem.centring != "degree":
         centres = np.array([[1.0, 0], [-1.0, 0]])  # the paper's rule: the leading eigenvector's sign

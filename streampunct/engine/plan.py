@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from ..data.dataset import Dataset
 from ..masks.tiled import ROUNDS, TiledMask
 from ..runtime.runtime import Runtime
-from ..runtime.scratch import require_disk
 from ..solvers.lanczos import basis_width, block_width
 from . import auto, exact, linear, punctured
 from .model import Model
+from .outputs import output_dtype
 from .settings import Settings
 from .survey import keeps_all, sample_size
 
@@ -23,7 +23,7 @@ _PRODUCTS = 16  # a usual number of iterations
 
 @dataclass(frozen=True)
 class Plan:
-    """``memory`` and ``scratch`` are upper bounds in bytes; ``passes`` and ``seconds`` are estimates."""
+    """``memory``, ``scratch`` and ``output`` are upper bounds in bytes; ``passes`` and ``seconds`` are estimates."""
 
     route: str
     samples: int
@@ -33,13 +33,8 @@ class Plan:
     entries: int
     memory: int
     scratch: int
+    output: int
     seconds: float
-
-    def require_scratch(self, runtime: Runtime) -> None:
-        remedy = (
-            "Choose another folder with --scratch, raise --memory, or ask for fewer entries or components."
-        )
-        require_disk(runtime.shelf.scratch.parent, self.scratch, "This job", remedy)
 
 
 @dataclass(frozen=True)
@@ -66,17 +61,32 @@ def make_plan(runtime: Runtime, data: Dataset, settings: Settings) -> Plan:
     reads = 1 if copied else passes
     seconds = (work.seconds + (reads + (passes - reads) / 4) * size / _BYTES_READ) / runtime.lanes
     scratch = int(kept / runtime.sites) if kept > runtime.sites * budget.pool / 4 else 0
+    output = output_dtype(data.source).itemsize * n * (settings.k * (1 + (settings.task == "embed")) + 1)
     return Plan(
-        work.route, n, data.features, runtime.lanes, reads, int(work.entries), budget.total, scratch, seconds
+        work.route,
+        n,
+        data.features,
+        runtime.lanes,
+        reads,
+        int(work.entries),
+        budget.total,
+        scratch,
+        output,
+        seconds,
     )
 
 
 def plan_applying(runtime: Runtime, data: Dataset, model: Model) -> Plan:
     n, entries = data.rows, data.rows * len(model.mapping.landmarks)
-    seconds = (n * data.source.row_bytes / _BYTES_READ + entries * (data.row_bytes / 4 + 64) / _DENSE) / runtime.lanes
+    seconds = (
+        n * data.source.row_bytes / _BYTES_READ + entries * (data.row_bytes / 4 + 64) / _DENSE
+    ) / runtime.lanes
     kept = 8 * n * len(model.factors) // runtime.sites
     scratch = kept if kept > runtime.budget.pool / 2 else 0
-    return Plan("apply", n, data.features, runtime.lanes, 1, entries, runtime.budget.total, scratch, seconds)
+    output = n * (4 if model.centres is not None else output_dtype(data.source).itemsize * len(model.factors))
+    return Plan(
+        "apply", n, data.features, runtime.lanes, 1, entries, runtime.budget.total, scratch, output, seconds
+    )
 
 
 def _vector_bytes(runtime: Runtime, rows: int, k: int) -> int:

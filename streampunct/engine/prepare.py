@@ -57,7 +57,7 @@ def prepare(
     centred = settings.standardize or (settings.center and settings.kernel in ("linear", "inner"))
     step = Affine(moments.mean, moments.mean * centred, scale, "float64")
     problem, gamma = _BUILDERS.get(settings.kernel, _linear)(runtime, seen, step, settings)
-    if data.rows * data.features <= _TINY_VALUES or data.rows <= 256:
+    if data.rows * data.features <= _TINY_VALUES or data.rows <= 256 or settings.tolerance < 1e-5:
         problem = in_double(problem)
     return problem, Features(moments, scale, gamma, absent)
 
@@ -131,6 +131,11 @@ def _poly(runtime: Runtime, seen: Survey, step: Affine, settings: Settings) -> t
             f"The poly kernel overflows: its entries are near {base:.3g} to the power {degree}. "
             "Lower --gamma or --degree, or pass --standardize."
         )
+    if 0 < gamma * variance < 1e-12 * base:
+        raise InputError(
+            f"With gamma={gamma:.3g} the poly kernel's entries differ only by rounding errors on this data. "
+            f"Pass --standardize, or raise --gamma to about {base / variance:.1g}."
+        )
     kernel = Kernel("poly", gamma / factor**2 / base, degree, settings.coef0 / base)
     risky = gamma * variance < _FAINT * base or degree > 4
     return _problem(seen, step, settings, factor, kernel, base**degree, risky), gamma
@@ -150,7 +155,7 @@ def _rbf(runtime: Runtime, seen: Survey, step: Affine, settings: Settings) -> tu
     factor, dragged = _power_of_two(median), probe.centre @ probe.centre > median
     if dragged:  # outliers have pulled the mean away from the other rows, whose digits it would swallow
         step = replace(step, shift=step.shift + probe.centre / np.where(step.scale == 0, 1, step.scale))
-    faint = gamma * median < _FAINT or gamma * probe.far > 1 / (4 * _FAINT) or variance > 1e20 * median
+    faint = gamma * median < _FAINT or gamma * probe.far > 3 / _FAINT or variance > 1e20 * median
     problem = _problem(seen, step, settings, factor, Kernel("rbf", gamma / factor**2), 1.0, faint)
     return replace(problem, mean=np.zeros(problem.p), radius=math.sqrt(median / 2) * factor), gamma
 

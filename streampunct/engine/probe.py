@@ -15,6 +15,14 @@ _MOST_ROWS = 512
 _MOST_VALUES = 2**21
 
 
+def _count(n: int, p: int) -> int:
+    return min(max(_MOST_VALUES // p, 8), _MOST_ROWS, n)
+
+
+def probe_bytes(n: int, p: int) -> int:
+    return 20 * _count(n, p) * p
+
+
 @dataclass(frozen=True)
 class Probe:
     """Squared distances: the median non-zero one, one between near neighbours, and one far from ``centre``."""
@@ -26,8 +34,8 @@ class Probe:
 
     @classmethod
     def take(cls, runtime: Runtime, seen: Survey, step: Affine) -> Probe:
-        count = min(max(_MOST_VALUES // seen.data.features, 8), _MOST_ROWS, seen.sample.rows)
-        with runtime.reserve(20 * count * seen.data.features, "Choosing gamma"):
+        count = _count(seen.sample.rows, seen.data.features)
+        with runtime.reserve(probe_bytes(count, seen.data.features), "Choosing gamma"):
             rows = dense_rows(runtime, seen.sample.then(step), np.sort(seen.shuffled[:count]))
             centre = np.median(rows[:: count // 32 + 1], axis=0)
             rows -= centre

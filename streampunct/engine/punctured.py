@@ -36,11 +36,9 @@ def kernel_mask(runtime: Runtime, data: Any, settings: Settings) -> tuple[Mask, 
     """The mask over pairs of rows or, for PCA, over pairs of features."""
     n, p = data.rows, data.features
     if settings.task == "pca":
-        return choose_mask(
-            runtime.budget, settings.mask, p, 0, density(settings, p, min(n, 2048)), settings.seed
-        )
+        return choose_mask(runtime, settings.mask, p, 0, density(settings, p, min(n, 2048)), settings.seed)
     eps = density(settings, n, p)
-    return choose_mask(runtime.budget, settings.mask, n, p, eps, settings.seed, data.source.granule)
+    return choose_mask(runtime, settings.mask, n, p, eps, settings.seed, data.source.granule)
 
 
 def puncture(
@@ -61,7 +59,15 @@ def puncture(
 
 def _exact_means(runtime: Runtime, problem: Problem) -> Tall:
     kernel = ExactKernel(problem.data, problem.kernel, problem.dtype, hollow=problem.centring == "degree")
-    return row_sums(runtime, kernel.apply, problem.n, np.float64, 1 / problem.n)
+    return row_sums(runtime, kernel.apply, problem.n, np.float64, 1 / (problem.n - kernel.hollow))
+
+
+def _reference_rows(p: int) -> int:
+    return min(max(2**23 // p, 16), _REFERENCE_ROWS)
+
+
+def centring_bytes(n: int, p: int) -> int:
+    return 24 * _reference_rows(p) * p * (n > EXACT_MEANS)
 
 
 def _estimated_means(runtime: Runtime, problem: Problem) -> Tall:
@@ -70,8 +76,8 @@ def _estimated_means(runtime: Runtime, problem: Problem) -> Tall:
     Unshifted, the error of their mean would cast an eigenvalue as large as a weak signal's. So would a
     reference row's entry with itself, which is left out.
     """
-    places = np.sort(problem.shuffled[: min(max(2**23 // problem.p, 16), _REFERENCE_ROWS)])
-    with runtime.reserve(24 * len(places) * problem.p, "Centring the kernel"):
+    places = np.sort(problem.shuffled[: _reference_rows(problem.p)])
+    with runtime.reserve(centring_bytes(problem.n, problem.p), "Centring the kernel"):
         rows, numbers = dense_rows(runtime, problem.sample, places), problem.sample_rows[places]
         shift = problem.mean - rows.mean(axis=0)
         points = problem.points(
@@ -144,7 +150,7 @@ def _principal_components(
     operator = punctured_covariance(runtime, problem.data, mask, room, bool(settings.diagonal))
     pairs = _iterate(runtime, operator, settings.k, settings)
     product, scores = Covariance(problem.data, problem.dtype).apply(runtime, pairs.vectors)
-    components, images = (runtime.fetch(each).T.astype(np.float64) for each in (pairs.vectors, product))
+    components, images = (np.asarray(each).T.astype(np.float64) for each in (pairs.vectors, product))
     values = np.vecdot(components, images)
     errors = np.linalg.norm(images - values[:, None] * components, axis=1)
     residuals = errors / np.maximum(values, resolution(values, problem.dtype))

@@ -127,6 +127,11 @@ class Settings:
         """Refuse a k that the data cannot give, and resolve `ALL`."""
         if n < 2:
             raise InputError("The data has 1 sample, and a fit needs at least 2. Is --sample-axis right?")
+        if self.k is ALL and min(n, p) > MOST_COMPONENTS:
+            raise InputError(
+                f"n_components=None asks for all {min(n, p)} components, and the limit is {MOST_COMPONENTS}. "
+                "Set n_components."
+            )
         if self.k is ALL:
             return replace(self, k=min(n, p))
         if self.k > n:

@@ -61,9 +61,8 @@ def survey(runtime: Runtime, data: Dataset, seed: int) -> Survey:
         nonlocal total
         total = add(total, result)
 
-    runtime.run(
-        _survey_span, [(data.restrict(a, b), a, b, some, whole) for (a, b), some in spans], "Reading", receive
-    )
+    jobs = [(data.restrict(a, b), a, b, some, whole) for (a, b), some in spans]
+    runtime.run(_survey_span, jobs, "Reading", receive, durable=True)
     assert total is not None
     moments, sampled, copied = total
     if whole:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,9 +22,10 @@ from ..engine.outputs import output_dtype
 from ..engine.session import Resources, start
 from ..engine.settings import Settings
 from ..engine.summary import shortfall
+from ..places import local_path
 from ..runtime.runtime import Runtime
 from ..runtime.tall import Tall
-from ..store.publish import publishing
+from ..store.publish import Output
 from ..store.results import write_result
 
 SHARED_PARAMETERS = """method : {"auto", "punctured", "exact"}, default "auto"
@@ -59,6 +62,9 @@ SHARED_PARAMETERS = """method : {"auto", "punctured", "exact"}, default "auto"
         Where to spill. By default, the system's temporary folder.
     n_jobs : int, optional
         Threads. By default, all cores.
+    client : distributed.Client, str or False, optional
+        The dask cluster to run on, or its scheduler's address. By default the active client is used, if there
+        is one; False means local threads. On a cluster, `memory` and `scratch` are each worker's.
     verbose : bool, default False
         Show progress bars."""
 
@@ -74,7 +80,7 @@ def realised(runtime: Runtime, values: Any, share: float = 1) -> Any:
     if not isinstance(values, Tall) or len(values) * values.row_bytes > share * runtime.budget.pool:
         return values
     with runtime.reserve(int(len(values) * values.row_bytes / share), "The result"):
-        return runtime.fetch(values)
+        return np.asarray(values)
 
 
 class Streaming(BaseEstimator):
@@ -89,13 +95,31 @@ class Streaming(BaseEstimator):
     memory: int | str | None
     scratch: Any
     n_jobs: int | None
+    client: Any
     verbose: bool
+    _inputs: Sequence[Path] = ()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing != self.missing
         return tags
+
+    def __sklearn_clone__(self) -> Self:
+        """Clones share a client, which cannot be copied."""
+        parameters = self.get_params(deep=False)
+        client = parameters.pop("client")
+        twin = type(self)(
+            **{name: clone(value, safe=False) for name, value in parameters.items()}, client=client
+        )
+        if hasattr(self, "_sklearn_output_config"):
+            twin._sklearn_output_config = dict(self._sklearn_output_config)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A connection does not travel."""
+        state = super().__getstate__()
+        return state if isinstance(state.get("client"), str | bool) else state | {"client": None}
 
     def _keep_parameters(self, given: dict[str, Any]) -> None:
         for name in self._get_param_names():
@@ -108,7 +132,7 @@ class Streaming(BaseEstimator):
         return Settings(self._task, **given | fixed, seed=seed_from(self.random_state))
 
     def _resources(self) -> Resources:
-        return Resources(self.memory, self.n_jobs, self.scratch, bool(self.verbose))
+        return Resources(self.memory, self.n_jobs, self.scratch, bool(self.verbose), client=self.client)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to a path, a URL or an array of shape (n_samples, n_features). ``y`` is ignored."""
@@ -118,10 +142,13 @@ class Streaming(BaseEstimator):
         validate_data(
             self, X if hasattr(X, "columns") else np.empty((0, job.data.features)), skip_check_array=True
         )
-        self._adopt(
-            dataclasses.replace(result, arrays=arrays),
-            job.data.source.annotations(),
+        notes = job.data.source.annotations().detached(
+            job.runtime.budget.pool // 8, job.runtime.shelf.scratch
         )
+        if hasattr(self, "feature_names_in_"):
+            result.report["feature_names"] = self.feature_names_in_.tolist()
+        self._adopt(dataclasses.replace(result, arrays=arrays), notes)
+        self._inputs = [path] if (path := local_path(X)) else []
         if not result.report["converged"]:
             warnings.warn(shortfall(result.report), ConvergenceWarning, stacklevel=2)
         return self
@@ -140,7 +167,9 @@ class Streaming(BaseEstimator):
         if hasattr(X, "columns"):
             validate_data(self, X, reset=False, skip_check_array=True)
         model = self._result.model
-        opened = open_dataset(X, array=self.array, sample_axis=self.sample_axis, missing=self.missing)
+        opened = open_dataset(
+            X, array=self.array, sample_axis=self.sample_axis, missing=self.missing, array_if_group=True
+        )
         data = model.attach(opened, type(self).__name__)
         runtime = start(data, self._resources())
         return realised(runtime, model.apply(runtime, data, output_dtype(data.source, model.factors)), 1 / 2)
@@ -148,7 +177,7 @@ class Streaming(BaseEstimator):
     def save(self, path: Any, overwrite: bool = False) -> None:
         """Write a result store, which `load` and the commands read. It appears whole or not at all."""
         check_is_fitted(self)
-        with publishing(path, overwrite=overwrite) as group:
+        with Output(path, "result", overwrite, self._inputs, self.scratch).publishing() as group:
             write_result(None, group, self._result, self._annotations)
 
 

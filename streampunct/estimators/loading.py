@@ -1,10 +1,15 @@
 """From a result store back to a fitted estimator."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..data.annotations import Annotations
 from ..data.opening import open_source
 from ..engine.fit import Result
 from ..runtime.budget import parse_memory
+from ..runtime.scratch import Scratch
 from ..store.results import read_result
 from .base import Streaming
 from .kernel_pca import KernelPCA
@@ -39,5 +44,19 @@ def load(path: Any, memory: int | str | None = None) -> Any:
         for name, each in result.arrays.items()
     }
     notes = open_source(path, "embedding" if "embedding" in arrays else "eigenvectors").annotations()
-    estimator._adopt(Result(result.model, arrays, result.report), notes)
+    features = _feature_notes(path, result)
+    notes = replace(
+        notes, feature_dims=features.feature_dims, feature_coordinates=features.feature_coordinates
+    )
+    estimator._adopt(Result(result.model, arrays, result.report), notes.detached(limit, Scratch(None)))
+    if columns := result.report.get("feature_names"):
+        estimator.feature_names_in_ = np.array(columns, object)
     return estimator
+
+
+def _feature_notes(path: Any, result: Result) -> Annotations:
+    """Only components have the features' axes."""
+    axes = len(result.report["feature_shape"])
+    if "components" not in result.arrays:
+        return Annotations.plain(axes)
+    return open_source(path, "component_maps" if axes > 1 else "components").annotations()

@@ -18,7 +18,7 @@ from ..engine.outputs import signed
 from ..engine.punctured import kernel_mask, puncture
 from ..engine.session import Resources, start
 from ..engine.settings import Settings
-from ..errors import InputError
+from ..errors import InputError, NotFinite
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import from_array, split
 from ..runtime.tall import Tall
@@ -38,7 +38,7 @@ class PuncturedKernel(LinearOperator):
     X : path or array of shape (n_samples, n_features)
     eps : float, optional
         The share of entries kept.
-    random_state, memory, scratch, n_jobs, verbose
+    random_state, memory, scratch, n_jobs, client, verbose
         As in `KernelPCA`.
     **settings
         `KernelPCA`'s kernel, mask and input parameters, with the same defaults: ``kernel``, ``gamma``,
@@ -67,11 +67,12 @@ class PuncturedKernel(LinearOperator):
         memory: int | str | None = None,
         scratch: Any = None,
         n_jobs: int | None = None,
+        client: Any = None,
         verbose: bool = False,
         **settings: Any,
     ) -> None:
         chosen = Settings("embed", 1, "punctured", eps=eps, seed=seed_from(random_state), **settings)
-        job = Job(X, chosen, Resources(memory, n_jobs, scratch, verbose))
+        job = Job(X, chosen, Resources(memory, n_jobs, scratch, verbose, client=client))
         with serial_blas():
             problem, features = job.prepare()
             mask, room = kernel_mask(job.runtime, problem.data, job.settings)
@@ -88,7 +89,7 @@ class PuncturedKernel(LinearOperator):
         scaled = np.divide(vectors, size, out=np.empty(vectors.shape, np.float32), casting="unsafe")
         tall = from_array(runtime, scaled, split(runtime, len(scaled), 32))
         return np.multiply(
-            runtime.fetch(self._operator.apply(runtime, tall)[0]), size * self._unit, dtype=np.float64
+            np.asarray(self._operator.apply(runtime, tall)[0]), size * self._unit, dtype=np.float64
         )
 
     def _adjoint(self) -> PuncturedKernel:
@@ -124,12 +125,17 @@ class _Foreign:
 
     def apply(self, runtime: Runtime, vectors: Tall) -> Sequence[Tall]:
         return [
-            from_array(runtime, np.asarray(self.matrix @ runtime.fetch(vectors), self.dtype), vectors.bounds)
+            from_array(runtime, np.asarray(self.matrix @ np.asarray(vectors), self.dtype), vectors.bounds)
         ]
 
 
 def leading_eigenpairs(
-    S: Any, k: int = 1, *, tol: float = 1e-5, max_iterations: int = 3 * MOST_PRODUCTS, random_state: Any = 0
+    S: Any,
+    k: int = 1,
+    *,
+    tol: float | None = None,
+    max_iterations: int = 3 * MOST_PRODUCTS,
+    random_state: Any = 0,
 ) -> Eigenpairs:
     """The ``k`` largest eigenvalues, by algebraic value, and their unit eigenvectors.
 
@@ -137,8 +143,8 @@ def leading_eigenpairs(
     ----------
     S : PuncturedKernel, or any symmetric matrix or LinearOperator
     k : int
-    tol : float
-        The relative residual to reach.
+    tol : float, optional
+        The relative residual to reach. By default 1e-5, or what rounding errors allow.
     max_iterations : int
         If these do not reach it, ``converged`` is False and a ConvergenceWarning says so.
     random_state : int, RandomState or None
@@ -155,15 +161,19 @@ def leading_eigenpairs(
     elif S.shape != (n, n):
         raise InputError(f"S must be square; its shape is {S.shape}.")
     else:
-        runtime = start(open_dataset(np.zeros((1, 1))), Resources())
+        runtime = start(open_dataset(np.zeros((1, 1))), Resources(client=False))
         operator, unit = _Foreign(aslinearoperator(S), n), 1.0  # type: ignore[assignment]
-    with serial_blas():
-        pairs = lanczos(runtime, operator, Goal(k, tol, tol), settings.seed, None, max_iterations)
-    converged = bool((pairs.residuals <= tol).all())
+    aim = tol or 1e-5
+    try:
+        with serial_blas():
+            pairs = lanczos(runtime, operator, Goal(k, aim, aim), settings.seed, None, max_iterations)
+    except NotFinite:
+        raise InputError("S holds NaN or infinity, or its products overflow. Check its entries.") from None
+    converged = bool((pairs.residuals <= (tol or np.maximum(aim, pairs.rounding))).all())
     if not converged:
         warnings.warn(
             f"After {pairs.products} iterations the largest residual is {pairs.residuals.max():.2g}, "
-            f"above tol={tol:g}. Raise max_iterations or tol.",
+            f"above tol={aim:g}. Raise max_iterations or tol.",
             ConvergenceWarning,
             stacklevel=2,
         )

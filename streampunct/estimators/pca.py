@@ -72,6 +72,7 @@ class PCA(Embedding):
         memory: int | str | None = None,
         scratch: Any = None,
         n_jobs: int | None = None,
+        client: Any = None,
         verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())

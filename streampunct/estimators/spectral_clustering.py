@@ -76,6 +76,7 @@ class SpectralClustering(ClusterMixin, Streaming):
         memory: int | str | None = None,
         scratch: Any = None,
         n_jobs: int | None = None,
+        client: Any = None,
         verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())

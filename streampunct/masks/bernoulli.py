@@ -53,7 +53,7 @@ class BernoulliMask:
             strips = pieces(band, self.whole_tiles(room.region))
             jobs = []
             for columns, count in ((band, 8), (range(band.stop, self.n), 4)):
-                span = math.ceil(len(columns) / (count * room.threads * window)) * window
+                span = math.ceil(len(columns) / (count * room.lanes * window)) * window
                 for part in reversed(pieces(columns, span or 1)):  # the longest jobs first
                     above = [strip for strip in strips if strip.start < part.stop]
                     jobs.append([Rectangle(self, key, strip, part, window, cell_rows) for strip in above])

@@ -32,7 +32,7 @@ class Room:
     window: int
     region: int
     cell: int
-    threads: int
+    lanes: int
 
 
 class Cell(NamedTuple):

@@ -93,7 +93,7 @@ class TiledMask:
             layers = range(number, self.layers, rounds)
             for group, members in enumerate(dealt.T):
                 rows = tuple(self.block(int(block)) for block in members if block < self.blocks)
-                parts = min(2 * room.threads, 1 + length(rows) * len(layers) * self.side // 2**17)
+                parts = min(2 * room.lanes, 1 + length(rows) * len(layers) * self.side // 2**17)
                 yield Stage(
                     rows,
                     [[Tiles(self, rows, group, layers, part, parts, room.cell)] for part in range(parts)],

@@ -33,7 +33,7 @@ def scatter_product(
 
     An entry and its mirror image add to different rows, so each share gets an accumulator of its own.
     """
-    totals = runtime.run(_accumulate, [(add_share, share, vectors) for share in shares])
+    totals = runtime.run(_accumulate, [(add_share, share, vectors) for share in shares], durable=True)
     return (
         totals[0] if len(totals) == 1 else sweep(runtime, lambda _, *each: ([sum(each)], None), *totals)[0][0]
     )
@@ -41,7 +41,7 @@ def scatter_product(
 
 def _accumulate(runtime: Runtime, add_share: Callable[..., None], share: Any, vectors: Tall) -> Tall:
     out = tall_zeros(runtime.shelf, vectors.bounds, vectors.width, vectors.dtype)
-    add_share(runtime, share, vectors, out)
+    add_share(runtime, share, vectors.localised(runtime.shelf), out)
     return out
 
 

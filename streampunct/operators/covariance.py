@@ -27,7 +27,7 @@ class Covariance:
     def apply(self, runtime: Runtime, vectors: Tall) -> list[Tall]:
         size = summary_bytes(runtime, self.rows * vectors.row_bytes)
         with runtime.reserve(size, "A product with this many features", "ask for fewer components"):
-            directions = Points.of(runtime.fetch(vectors).T, self.data.source.sparse).rows
+            directions = Points.of(np.asarray(vectors).T, self.data.source.sparse).rows
 
             def multiply(_: int, block: Block) -> tuple[list[np.ndarray], np.ndarray]:
                 scores = block.times(directions)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -85,42 +86,47 @@ class Recipe:
 
 
 def evaluate(runtime: Runtime, recipe: Recipe, mask: Mask, room: Room) -> list[Values]:
-    """Evaluate every kept entry. The stages are dealt out among the runtime's sites."""
-    sites = range(runtime.sites)
-    shares = runtime.share(_evaluate_stages, [(recipe, mask, room, site, len(sites)) for site in sites])
-    return [values for share in shares for values in share]
+    """Evaluate every kept entry, sharing the work among the runtime's sites."""
+    jobs = [(recipe, mask, room, site, runtime.sites) for site in range(runtime.sites)]
+    return [
+        values for share in runtime.share(_evaluate_stages, jobs, "Evaluating entries") for values in share
+    ]
+
+
+def _site_stages(mask: Mask, room: Room, site: int, sites: int) -> list[Stage]:
+    """With many stages each site takes whole ones; with few, each takes some jobs of every stage."""
+
+    def mine(items: Sequence[Any]) -> list[Any]:  # there and back again, because later ones are shorter
+        return [each for at, each in enumerate(items) if at % (2 * sites) in (site, 2 * sites - 1 - site)]
+
+    stages = list(mask.stages(room))
+    if len(stages) >= 3 * sites:
+        return mine(stages)
+    return [Stage(stage.rows, jobs) for stage in stages if (jobs := mine(stage.jobs))]
 
 
 def _evaluate_stages(
     runtime: Runtime, recipe: Recipe, mask: Mask, room: Room, site: int, sites: int
 ) -> list[Values]:
-    # There and back again, because the stages of a Bernoulli mask get shorter.
-    stages = [
-        each for at, each in enumerate(mask.stages(room)) if at % (2 * sites) in (site, 2 * sites - 1 - site)
-    ]
-    if not stages:
+    if not (stages := _site_stages(mask, room, site, sites)):
         return []
     resident = max(length(stage.rows) for stage in stages)
-    streamed = 0 if mask.patches or resident == mask.n else room.threads * room.window
+    streamed = 0 if mask.patches or resident == mask.n else runtime.budget.threads * room.window
     size = (resident + streamed) * packed_bytes(recipe.data.features, mask.patches, mask.eps)
     results: list[Values] = []
     total = sum(region.capacity for stage in stages for job in stage.jobs for region in job)
-    with (
-        runtime.reserve(size, "Evaluating this mask's entries"),
-        runtime.bar("Evaluating entries", total) as bar,
-    ):
+    with runtime.reserve(size, "Evaluating entries"), runtime.bar("Evaluating entries", total) as advance:
 
         def receive(values: list[Values]) -> None:
             results.extend(values)
-            bar.update(sum(each.region.capacity for each in values))
+            advance(sum(each.region.capacity for each in values))
 
         panel = Panel.empty(resident, recipe.data.features, mask, recipe.dtype)
         for stage in stages:
-            runtime.run(_load, [(recipe, panel, *part) for part in _loads(runtime, recipe.data, stage)])
-            runtime.run(
-                _evaluate_job, [(recipe, mask, panel, stage.rows, job) for job in stage.jobs], receive=receive
-            )
-        del panel
+            if not runtime.saved(len(stage.jobs)):
+                runtime.run(_load, [(recipe, panel, *part) for part in _loads(runtime, recipe.data, stage)])
+            jobs = [(recipe, mask, panel, stage.rows, job) for job in stage.jobs]
+            runtime.run(_evaluate_job, jobs, receive=receive, durable=True)
     return results
 
 

@@ -125,5 +125,5 @@ class StoredMatrix:
         return self.matrix.dtype
 
     def apply(self, runtime: Runtime, vectors: Tall) -> list[Tall]:
-        dense = runtime.fetch(vectors)
+        dense = np.asarray(vectors)
         return sweep(runtime, lambda _, rows: ([rows @ dense], None), self.matrix)[0]

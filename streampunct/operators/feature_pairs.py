@@ -12,6 +12,10 @@ from .panel import Panel
 from .punctured import PuncturedOperator, Values
 
 
+def pairs_bytes(runtime: Runtime, features: int, pairs: int) -> int:
+    return summary_bytes(runtime, 4 * pairs) + runtime.budget.threads * features * 80
+
+
 def punctured_covariance(
     runtime: Runtime, data: Dataset, mask: Mask, room: Room, diagonal: bool
 ) -> PuncturedOperator:
@@ -36,7 +40,7 @@ def punctured_covariance(
                     at += cell.size
         return [], (values, np.vecdot(columns, columns))
 
-    size = summary_bytes(runtime, 4 * int(starts[-1])) + runtime.budget.threads * mask.n * 80
+    size = pairs_bytes(runtime, mask.n, int(starts[-1]))
     with runtime.reserve(size, "Summing the kept pairs of features", "lower --entries-per-row"):
         values, squares = sweep(runtime, add_samples, data, width=mask.n, label="Evaluating entries")[1]
     meter.count("entries", round(mask.eps * mask.n * (mask.n - 1) / 2))

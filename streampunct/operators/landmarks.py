@@ -23,9 +23,11 @@ class Degrees:
     weights: np.ndarray
     floor: float
 
+    def least(self, entries: np.ndarray) -> np.ndarray:
+        return self.floor * entries.max(axis=1, keepdims=True).astype(np.float64) + 1e-30
+
     def __call__(self, entries: np.ndarray) -> np.ndarray:
-        estimate = entries.astype(np.float64) @ self.weights
-        return np.maximum(estimate, self.floor * entries.max(axis=1).astype(np.float64) + 1e-30)[:, None]
+        return np.maximum(entries.astype(np.float64) @ self.weights[:, None], self.least(entries))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ MIB = 2**20
 # Python, NumPy, SciPy, scikit-learn, zarr, dask and numba, with a cold compile cache. A constant rather
 # than a measurement, so that the same command always makes the same plan.
 PROCESS_BYTES = 320 * MIB
+# A dask worker never imports scikit-learn.
+WORKER_BYTES = 280 * MIB
 # A thread holds at most this many arrays of a slice's size, counting what the allocator keeps back.
 SLICES_PER_THREAD = 8
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

@@ -1,26 +1,28 @@
-"""The runtime: the engine's one handle on threads, memory and progress."""
+"""The runtime: the engine's one handle on threads, memory, checkpoints and progress."""
 
 from __future__ import annotations
 
 import contextlib
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
 from .. import meter
-from .budget import Budget
-from .scratch import Scratch
+from .budget import Budget, peak_memory
+from .journal import Journal
+from .scratch import reclaim, require_disk
 from .shelf import Shelf
-from .tall import Tall
 from .threads import run_in_order, serial_blas
 
 Task = Callable[..., Any]
-_BAR = {"leave": False, "delay": 0.2, "mininterval": 0.5, "unit": ""}
+Value = TypeVar("Value")
+_BAR = {"leave": False, "delay": 0.2, "mininterval": 0.5}
 
 
 class Runtime:
@@ -33,17 +35,23 @@ class Runtime:
     ----------
     sites : int
         How many separate memories there are. Local threads share one.
+    remote : bool
+        Whether tasks run in other processes.
+    journal : Journal or None
+        Where checkpoints go.
     """
 
     sites = 1
+    remote = False
 
-    def __init__(self, budget: Budget, scratch: Scratch, progress: bool = False) -> None:
-        self.budget, self.progress = budget, progress
-        self.shelf = Shelf(budget.pool, scratch)
+    def __init__(self, budget: Budget, shelf: Shelf, progress: bool = False) -> None:
+        self.budget, self.shelf, self.progress = budget, shelf, progress
         self.counts: Counter[str] = Counter()
+        self.journal: Journal | None = None
         self._pool = ThreadPoolExecutor(budget.threads, thread_name_prefix="streampunct")
         self._stopping = threading.Event()
         self._bars = 0
+        meter.drain()
 
     @property
     def lanes(self) -> int:
@@ -51,40 +59,70 @@ class Runtime:
         return self.sites * self.budget.threads
 
     def run(
-        self, task: Task, jobs: Sequence[tuple], label: str = "", receive: Callable[[Any], None] | None = None
+        self,
+        task: Task,
+        jobs: Sequence[tuple],
+        label: str = "",
+        receive: Callable[[Any], None] | None = None,
+        durable: bool = False,
     ) -> list[Any]:
-        """Run a task for each job. Results go to ``receive`` in order or, without it, into the list returned."""
+        """Run a task for each job. Results go to ``receive`` in order or, without it, into the list returned.
+
+        A ``durable`` task does nothing but return its result, which a checkpoint may therefore stand in for.
+        """
+        if durable and self.journal:
+            step = self.journal.next()
+            task, jobs = _journaled, [(step.within(at), task, *job) for at, job in enumerate(jobs)]
         results: list[Any] = []
-        with self.bar(label, len(jobs)) as bar:
+        with self.bar(label, len(jobs)) as advance:
 
             def deliver(outcome: tuple[Any, Counter[str]]) -> None:
                 self.counts += outcome[1]
                 (receive or results.append)(outcome[0])
-                bar.update()
+                advance(1)
 
             self._execute(task, jobs, deliver)
         return results
 
     def share(self, task: Task, jobs: Sequence[tuple], label: str = "") -> list[Any]:
-        """Run job ``i`` at site ``i``, with all of that site's threads and memory. The task may call `run`."""
+        """Run each job at a site of its own, with all of its threads and memory. The task may call `run`."""
         return [task(self, *job) for job in jobs]
 
-    def fetch(self, tall: Tall) -> np.ndarray:
-        """A tall array's values, here."""
-        return np.asarray(tall)
+    def saved(self, jobs: int) -> bool:
+        """Whether checkpoints hold every result of the next durable run."""
+        step = self.journal and self.journal.within(self.journal.taken + 1)
+        return step is not None and all(step.within(at).saved for at in range(jobs))
+
+    def remember(self, compute: Callable[[], Value]) -> Value:
+        """Make a checkpoint of a step that takes several runs."""
+        if (outer := self.journal) is None:
+            return compute()
+        step = outer.next()
+        if step.saved:
+            value, counts = step.load(self.run)
+            self.counts += counts + Counter(resumed=1)
+            return value
+        started, before, self.journal = time.perf_counter(), self.counts.copy(), step
+        try:
+            value = compute()
+        finally:
+            self.journal = outer
+        step.save(self.run, (value, self.counts - before), time.perf_counter() - started)
+        return value
+
+    def perform(self, task: Task, job: tuple) -> tuple[Any, Counter[str]]:
+        """Run one job in this thread."""
+        with np.errstate(over="ignore", invalid="ignore"):  # the solvers look for what is not finite
+            return task(self, *job), meter.drain()
 
     def _execute(self, task: Task, jobs: Sequence[tuple], deliver: Callable[[Any], None]) -> None:
-        def metered(job: tuple) -> tuple[Any, Counter[str]]:
-            with np.errstate(over="ignore", invalid="ignore"):  # the solvers look for what is not finite
-                return task(self, *job), meter.drain()
-
         with serial_blas():
-            if len(jobs) == 1 or self.budget.threads == 1:
+            if len(jobs) <= 1 or self.budget.threads == 1:
                 for job in jobs:
-                    deliver(metered(job))
+                    deliver(self.perform(task, job))
                 return
             try:
-                run_in_order(self._pool, metered, jobs, deliver)
+                run_in_order(self._pool, lambda job: self.perform(task, job), jobs, deliver)
             except BaseException:
                 self._stop_tasks()
                 raise
@@ -106,15 +144,46 @@ class Runtime:
         self.budget.require(size, purpose, remedy)
         return self.shelf.reserve(size)
 
+    def require_scratch(self, size: int) -> None:
+        """Refuse a job that needs more scratch space at each site than there is."""
+        if size:
+            self.share(_require_scratch, [(size,)] * self.sites)
+
+    def peak_memory(self) -> int:
+        """Of the process that has held most."""
+        return max(peak_memory(), *self.share(lambda _: peak_memory(), [()] * self.sites))
+
     @contextlib.contextmanager
-    def bar(self, label: str, total: int | None) -> Iterator[Any]:
-        """A progress bar on standard error. Only the outermost one shows."""
-        shown = bool(self.progress and label and not self._bars)
-        self._bars += shown
+    def bar(self, label: str, total: int | None) -> Iterator[Callable[[int], Any]]:
+        """A progress bar on standard error, as the function that advances it. Only the outermost one shows."""
+        if self._bars or not (self.progress and label):
+            yield lambda _: None
+            return
+        self._bars += 1
         try:
-            with tqdm(
-                desc=label, total=total, disable=not shown, unit_scale=(total or 0) > 9999, **_BAR
-            ) as bar:
-                yield bar
+            with tqdm(desc=label, total=total, unit_scale=(total or 0) > 9999, **_BAR) as bar:
+                yield bar.update
         finally:
-            self._bars -= shown
+            self._bars -= 1
+
+
+def _journaled(runtime: Runtime, step: Journal, task: Task, *job: Any) -> Any:
+    def here(task: Task, jobs: Sequence[tuple]) -> list[Any]:
+        return [task(runtime, *job) for job in jobs]
+
+    if step.saved:
+        value, counts = step.load(here)
+        counts["resumed"] = 1
+    else:
+        started = time.perf_counter()
+        value, counts = task(runtime, *job), meter.drain()
+        step.save(here, (value, counts), time.perf_counter() - started)
+    for name, amount in counts.items():
+        meter.count(name, amount)
+    return value
+
+
+def _require_scratch(runtime: Runtime, size: int) -> None:
+    remedy = "Choose another folder with --scratch, raise --memory, or ask for fewer entries or components."
+    reclaim(runtime.shelf.scratch.parent)
+    require_disk(runtime.shelf.scratch.parent, size, "This job", remedy)

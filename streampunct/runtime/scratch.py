@@ -15,23 +15,28 @@ _PREFIX = "streampunct-scratch-"
 _LOCK = "owner.lock"
 
 
-def claim(parent: Path, prefix: str) -> tuple[Path, FileLock]:
-    """Make a folder that is ours while the lock is held, and remove those whose owners have died."""
-    for folder in parent.iterdir():
+def reclaim(parent: Path) -> None:
+    """Remove the scratch folders whose owners have died."""
+    for folder in parent.glob(f"{_PREFIX}*"):
         try:
-            if folder.name.startswith(prefix) and (folder / "owned").exists():
+            if (folder / "owned").exists():
                 with FileLock(folder / _LOCK, blocking=False):
                     shutil.rmtree(folder, ignore_errors=True)
         except (Timeout, OSError):  # a live run's, or another user's
             continue
-    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+
+
+def _claim(parent: Path) -> tuple[Path, FileLock]:
+    """Make a folder that is ours while the lock is held."""
+    reclaim(parent)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     lock = FileLock(folder / _LOCK, thread_local=False)
     lock.acquire()
     (folder / "owned").touch()  # only now may others test the lock
     return folder, lock
 
 
-def release(folder: Path, lock: FileLock) -> None:
+def _release(folder: Path, lock: FileLock) -> None:
     """Remove a claimed folder."""
     lock.release()
     shutil.rmtree(folder, ignore_errors=True)
@@ -61,8 +66,8 @@ class Scratch:
     def new_file(self) -> Path:
         with self._lock:
             if self._folder is None:
-                self._folder, owner = claim(self.parent, _PREFIX)
-                self._remove = weakref.finalize(self, release, self._folder, owner)
+                self._folder, owner = _claim(self.parent)
+                self._remove = weakref.finalize(self, _release, self._folder, owner)
             self._files += 1
             return self._folder / str(self._files)
 

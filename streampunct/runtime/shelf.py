@@ -16,6 +16,7 @@ import numpy as np
 from .scratch import Scratch
 
 _OWN_PAGES = 2**21
+_PIECE_BYTES = 2**21
 
 
 def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -30,16 +31,48 @@ def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return np.frombuffer(pages, dtype).reshape(shape)
 
 
-class Parcel:
-    """A zero-filled array that is read and written by ranges of rows, wherever it lives.
+class Part:
+    """An array that is read by ranges of rows, wherever it lives."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        self._row_bytes = math.prod(shape[1:]) * self.dtype.itemsize
+        self.nbytes = shape[0] * self._row_bytes
+
+    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Rows that the caller must not write to."""
+        raise NotImplementedError
+
+    def __reduce__(self) -> tuple:
+        """A pickle holds the values themselves."""
+        return _Unshelved, (np.array(self.read()),)
+
+    def spans(self, start: int = 0, stop: int | None = None) -> Iterator[range]:
+        """Runs of rows small enough to read at no cost in memory."""
+        stop, step = self.shape[0] if stop is None else stop, max(_PIECE_BYTES // max(self._row_bytes, 1), 1)
+        return (range(at, min(at + step, stop)) for at in range(start, stop, step))
+
+    def pieces(self) -> Iterator[tuple[int, np.ndarray]]:
+        return ((rows.start, self.read(rows.start, rows.stop)) for rows in self.spans())
+
+
+class _Unshelved(Part):
+    def __init__(self, array: np.ndarray) -> None:
+        super().__init__(array.shape, array.dtype)
+        self._array = array
+
+    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        return self._array[start:stop]
+
+
+class Parcel(Part):
+    """A part in this process's memory or scratch. It starts as zeros.
 
     Files are read rather than mapped, because mapped pages count as resident memory.
     """
 
     def __init__(self, shelf: Shelf, shape: tuple[int, ...], dtype: Any, array: np.ndarray | None) -> None:
-        self.shape, self.dtype = shape, np.dtype(dtype)
-        self._row_bytes = math.prod(shape[1:]) * self.dtype.itemsize
-        self.nbytes = shape[0] * self._row_bytes
+        super().__init__(shape, dtype)
         self._scratch = shelf.scratch
         self._lock = threading.Lock()
         self._array = array
@@ -49,7 +82,6 @@ class Parcel:
             self._create_file()
 
     def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
-        """Rows that the caller must not write to."""
         stop = self.shape[0] if stop is None else stop
         if (array := self._array) is not None:
             return array[start:stop]
@@ -114,6 +146,15 @@ class Shelf:
         """Keep a copy."""
         parcel = self.allocate(array.shape, array.dtype)
         parcel.write(0, array)
+        return parcel
+
+    def local(self, part: Part) -> Parcel:
+        """The part itself if it is here, or else a copy."""
+        if isinstance(part, Parcel):
+            return part
+        parcel = self.allocate(part.shape, part.dtype)
+        for start, rows in part.pieces():
+            parcel.write(start, rows)
         return parcel
 
     def adopt(self, array: np.ndarray) -> Parcel:

@@ -70,7 +70,7 @@ def sweep(
         parts.append(result[0])
         total = add(total, result[1])
 
-    runtime.run(_sweep_span, jobs, label, receive)
+    runtime.run(_sweep_span, jobs, label, receive, durable=isinstance(first, Dataset))
     return [Tall(bounds, column) for column in zip(*parts, strict=True)], total
 
 

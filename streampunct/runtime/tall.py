@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .shelf import Parcel, Shelf
-
-_PIECE_BYTES = 2**20
+from .shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Tall:
     """
 
     bounds: Sequence[int]
-    parts: Sequence[Parcel]
+    parts: Sequence[Any]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,13 +45,17 @@ class Tall:
     def row_bytes(self) -> int:
         return self.width * self.dtype.itemsize
 
+    def __dask_tokenize__(self) -> str:
+        """Otherwise dask would pickle all the values, only to name them."""
+        return uuid.uuid4().hex
+
     def __len__(self) -> int:
         return self.bounds[-1]
 
     def _touched(self, start: int, stop: int) -> range:
         return range(bisect.bisect_right(self.bounds, start) - 1, bisect.bisect_left(self.bounds, stop))
 
-    def _overlaps(self, start: int, stop: int) -> Iterator[tuple[Parcel, int, int, int]]:
+    def _overlaps(self, start: int, stop: int) -> Iterator[tuple[Any, int, int, int]]:
         """Each part that these rows touch, its first row, and the rows that it shares with them."""
         for i in self._touched(start, stop):
             yield self.parts[i], self.bounds[i], max(start, self.bounds[i]), min(stop, self.bounds[i + 1])
@@ -69,11 +72,16 @@ class Tall:
             return part.read(a - top, b - top)
         return self.copy_to(np.empty((stop - start, *self.shape[1:]), self.dtype), start)
 
-    def _pieces(self, start: int, stop: int) -> Iterator[tuple[Parcel, int, int, int]]:
+    def _pieces(self, start: int, stop: int) -> Iterator[tuple[Any, int, int, int]]:
         """As `_overlaps`, in pieces small enough to read from scratch at no cost in memory."""
-        step = max(_PIECE_BYTES // max(self.row_bytes, 1), 1)
         for part, top, a, b in self._overlaps(start, stop):
-            yield from ((part, top, at, min(at + step, b)) for at in range(a, b, step))
+            yield from (
+                (part, top, top + rows.start, top + rows.stop) for rows in part.spans(a - top, b - top)
+            )
+
+    def localised(self, shelf: Shelf) -> Tall:
+        """The same values, all on this shelf."""
+        return Tall(self.bounds, [shelf.local(part) for part in self.parts])
 
     def copy_to(self, out: np.ndarray, start: int, columns: slice = slice(None)) -> np.ndarray:
         """Fill ``out`` with the rows from ``start``."""

@@ -17,6 +17,8 @@ from .nystrom import Basis, round_bytes
 from .poles import Pull, extend, poles
 from .problem import Problem, dense_rows
 
+LEAST_LANDMARKS = 8
+
 
 def examine(
     runtime: Runtime, problem: Problem, vectors: Tall, check: Check | None
@@ -35,7 +37,9 @@ def examine(
             np.vecdot(rows.T, rows.T) / problem.n,
         )
 
-    with runtime.reserve(round_bytes(runtime, problem, 0, vectors.width, True), "Checking the result"):
+    with runtime.reserve(
+        round_bytes(runtime, problem.n, problem.p, 0, vectors.width, True), "Checking the result"
+    ):
         pulls, *rest = sweep(runtime, visit, problem.data, vectors, width=512, label="Checking")[1]
     return pulls, tuple(rest)
 
@@ -65,8 +69,11 @@ def fit_map(
     if problem.kernel.linear:
         landmarks = np.vstack([directions, np.zeros((1, problem.p))]).astype(problem.dtype)
         return _regress(runtime, pilot, LandmarkMap(problem.kernel, landmarks), targets)
-    count, size = 256, lambda rows: round_bytes(runtime, problem, rows + len(pulls), rows + len(pulls), False)
-    while count > 8 and (count > pilot.n // 2 or size(count) > runtime.budget.pool):
+    count, size = (
+        256,
+        lambda rows: round_bytes(runtime, problem.n, problem.p, rows + len(pulls), rows + len(pulls), False),
+    )
+    while count > LEAST_LANDMARKS and (count > pilot.n // 2 or size(count) > runtime.budget.pool):
         count //= 2
     while True:
         with runtime.reserve(size(count), "The map for new rows"):

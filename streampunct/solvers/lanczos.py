@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.linalg
@@ -30,13 +31,14 @@ _WHOLE = 200
 class Eigenpairs:
     """``values`` run on past the k of the other fields. ``images`` are the operator's by-products.
 
-    The residual vectors are ``next_block @ remainder``.
+    The residual vectors are ``next_block @ remainder``. No residual can be less than ``rounding``.
     """
 
     values: np.ndarray
     vectors: Tall
     images: Sequence[Tall]
     residuals: np.ndarray
+    rounding: np.ndarray
     bulk: np.ndarray
     products: int
     next_block: Tall | None
@@ -79,21 +81,19 @@ def lanczos(
     basis: list[Tall] = []
     images: list[Sequence[Tall]] = []
     projected, products = np.zeros((0, 0)), 0
-    with runtime.bar(label, None) as bar:
+    with runtime.bar(label, None) as advance:
         while True:
             assert block is not None
-            product, *extras = operator.apply(runtime, block)
             basis.append(block)
+            extras, block, column, coupling = runtime.remember(partial(_step, runtime, operator, basis))
             images.append(extras)
             products += 1
-            block, column, coupling = _orthonormalise(runtime, product, basis)
-            del product
             projected = np.pad(projected, (0, basis[-1].width))
             projected[:, -basis[-1].width :] = column
             values, rotation = (
                 each[..., ::-1] for each in scipy.linalg.eigh(projected, lower=False, driver="evd")
             )
-            bar.update()
+            advance(1)
             remainder = coupling @ rotation[-basis[-1].width :, :k]
             norms = np.linalg.norm(remainder, axis=0)
             residuals = norms / np.maximum(np.abs(values[:k]), resolution(values, dtype))
@@ -105,7 +105,18 @@ def lanczos(
                 basis, images = [combine(runtime, basis, kept)], [_rotate(runtime, images, kept)]
                 projected = np.diag(values[: kept.shape[1]])
     vectors, wanted = combine(runtime, basis, rotation[:, :k]), _rotate(runtime, images, rotation[:, :k])
-    return Eigenpairs(values[: goal.watched], vectors, wanted, residuals, bulk, products, block, remainder)
+    sizes = np.where(np.abs(values[:k]) > resolution(values, dtype), np.abs(values[:k]), np.inf)
+    rounding = np.finfo(dtype).eps / 2 * np.abs(values).max() / sizes
+    residuals = np.maximum(residuals, rounding)  # the recurrence knows nothing of it
+    return Eigenpairs(
+        values[: goal.watched], vectors, wanted, residuals, rounding, bulk, products, block, remainder
+    )
+
+
+def _step(runtime: Runtime, operator: Operator, basis: list[Tall]) -> tuple:
+    """Multiply the newest block. Returns the by-products, then what `_orthonormalise` makes of the product."""
+    product, *extras = operator.apply(runtime, basis[-1])
+    return extras, *_orthonormalise(runtime, product, basis)
 
 
 def _rotate(runtime: Runtime, images: list[Sequence[Tall]], rotation: np.ndarray) -> list[Tall]:

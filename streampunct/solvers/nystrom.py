@@ -19,7 +19,10 @@ from ..runtime.sweep import summary_bytes, sweep
 from ..runtime.tall import Tall
 from .check import Check
 from .poles import Pull
-from .problem import Problem
+from .problem import Problem, checked_rows
+
+# A row counts as having at least this many neighbours as near as its nearest landmark.
+_LONELY = 2
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,14 @@ class Basis:
         if problem.centring == "degree":
             total = lambda _, block: ([], mapping.entries(block).sum(axis=0, dtype=np.float64))  # noqa: E731
             means = sweep(runtime, total, problem.data, width=len(landmarks))[1] / problem.n
-            mapping = replace(mapping, degrees=Degrees(whiten @ (means @ whiten), 4 / problem.n))
+            mapping = replace(mapping, degrees=Degrees(whiten @ (means @ whiten), _LONELY / problem.n))
         return cls(mapping, whiten)
 
-    def narrowed(self, columns: np.ndarray) -> Basis:
-        """Only these orthonormal combinations of the features."""
-        coefficients = self.whiten @ columns
-        return Basis(replace(self.mapping, coefficients=coefficients), np.eye(coefficients.shape[1]))
+    def narrowed(self, columns: np.ndarray, n: int) -> Basis:
+        """Only these orthonormal combinations of the features, for a pass over ``n`` rows."""
+        degrees = self.mapping.degrees and replace(self.mapping.degrees, floor=_LONELY / n)
+        mapping = replace(self.mapping, coefficients=self.whiten @ columns, degrees=degrees)
+        return Basis(mapping, np.eye(columns.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -99,10 +103,11 @@ class Fitted:
         )
 
 
-def round_bytes(runtime: Runtime, problem: Problem, landmarks: int, columns: int, pulling: bool) -> int:
-    """Memory for the landmarks, their eigenproblems and the sums of a pass."""
-    sums = 8 * columns * (columns + 256 + problem.p * pulling)
-    return max(summary_bytes(runtime, sums), 7 * 8 * landmarks**2) + 24 * (landmarks + 128) * problem.p
+def round_bytes(runtime: Runtime, n: int, p: int, landmarks: int, columns: int, pulling: bool) -> int:
+    """Memory for the landmarks, their eigenproblems, the checked rows and the sums of a pass."""
+    sums = 8 * columns * (columns + 256 + p * pulling)
+    rows = 24 * landmarks + 16 * checked_rows(runtime, n, p)
+    return max(summary_bytes(runtime, sums), 7 * 8 * landmarks**2) + rows * p
 
 
 def fit_basis(
@@ -126,7 +131,10 @@ def fit_basis(
         products = check and check.products(start, block, stored)
         pulls = pull(block, np.column_stack([stored, np.ones(len(block))])).T if pulling else None
         meter.count("entries", entries.size + len(block) * (len(check.rows) if check else 0))
-        beside = problem.kernel.own(block).astype(dtype) if degrees is None else degrees
+        if mapping.degrees:
+            beside = np.column_stack([degrees, mapping.degrees.least(entries)])
+        else:
+            beside = problem.kernel.own(block).astype(dtype)
         return [stored.astype(dtype), beside], (halfway.T @ halfway, features.sum(axis=0), products, pulls)
 
     width = 2 * max(len(mapping.landmarks), len(check.rows) if check else 0)
@@ -158,20 +166,31 @@ def fit_basis(
     offsets = mean @ coefficients * (problem.centring == "mean")
     directions = np.column_stack([mean @ whiten, directions])
     return Fitted(
-        basis, values, coefficients, offsets, mean_squares, directions, stored, degrees, None if degrees else beside, products, pulls
+        basis,
+        values,
+        coefficients,
+        offsets,
+        mean_squares,
+        directions,
+        stored,
+        degrees,
+        None if degrees else beside,
+        products,
+        pulls,
     )
 
 
 def _true_degrees(
     runtime: Runtime, stored: Tall, rough: Tall, weights: np.ndarray
 ) -> tuple[Tall, np.ndarray, np.ndarray]:
-    """The landmark kernel's own degrees over n, and the stored columns' products with and without them."""
+    """The landmark kernel's own degrees over n, and the stored columns' products with and without them.
+
+    ``rough`` holds the degrees that the stored columns were divided by, and their floors.
+    """
 
     def visit(_: int, rows: np.ndarray, before: np.ndarray) -> tuple[list[np.ndarray], tuple]:
         rows = rows.astype(np.float64)
-        ratios = rows @ weights[:, None]
-        # A row whose rough degree was raised to the floor keeps it.
-        degrees = before * np.where(ratios < 0.5, 1, ratios)
+        degrees = np.maximum(before[:, :1] * (rows @ weights[:, None]), before[:, 1:])
         weighted = rows * np.sqrt(degrees)
         return [degrees], (weighted.T @ weighted, rows.T @ rows)
 

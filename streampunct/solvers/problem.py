@@ -68,17 +68,20 @@ class Problem:
     def check(
         self, runtime: Runtime, generator: np.random.Generator, chances: np.ndarray, shares: Any = 1.0
     ) -> Check:
-        """Draw rows of the sample to check against: fewer where each costs more.
+        """Draw rows of the sample to check against.
 
         ``shares`` says how much of the data each row of the sample stands for, relative to the others.
         """
-        count = min(
-            256 if self.data.row_bytes <= 4096 else 128, max(runtime.budget.pool // (32 * self.p), 16)
-        )
+        count = checked_rows(runtime, self.n, self.p, self.data.row_bytes)
         places, weights = draw(generator, chances * shares, count)
         weights *= np.broadcast_to(shares, len(chances))[places]
         points = self.points(dense_rows(runtime, self.sample, places))
         return Check(self.kernel, points, self.sample_rows[places], weights, self.centring)
+
+
+def checked_rows(runtime: Runtime, n: int, p: int, row_bytes: int = 0) -> int:
+    """How many rows a check takes: fewer where each costs more."""
+    return min(256 if row_bytes <= 4096 else 128, max(runtime.budget.pool // (48 * p), 16), n)
 
 
 def dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -91,7 +94,9 @@ def dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> np.ndarray:
 
 def _dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
     step = slice_rows(runtime, 8 * data.features)
-    return [data.prepare(data.source.take(rows[at : at + step]))[0].dense() for at in range(0, len(rows), step)]
+    return [
+        data.prepare(data.source.take(rows[at : at + step]))[0].dense() for at in range(0, len(rows), step)
+    ]
 
 
 @dataclass(frozen=True)

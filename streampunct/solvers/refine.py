@@ -22,6 +22,11 @@ MOST_LANDMARKS = 4096
 _PILOT_ROUNDS = 4
 
 
+def first_rows(p: int, watched: int) -> int:
+    """How many rows the first round draws as landmarks: more where they are cheap."""
+    return max(32, watched, min(4096 // p, 160))
+
+
 class Refinement:
     """Poles remove the error that noise causes, and drawn rows the error that the kernel's curvature does."""
 
@@ -30,15 +35,15 @@ class Refinement:
         self.pilot = problem.on_sample()
         self.generator = randomness.generator(problem.seed, "refine")
         self.chances = np.full(self.pilot.n, 1 / self.pilot.n)
-        self.pulling = True
-        self.first_rows = max(32, goal.watched)
+        self.pulling, self.crowded = True, False
+        self.first_rows = first_rows(problem.p, goal.watched)
         poles, most = min(ROUNDS_OF_POLES * goal.watched, problem.p), min(self.pilot.n // 3, MOST_LANDMARKS)
         while most > 2 * self.first_rows and self._bytes(most + poles) > runtime.budget.pool:
             most = most * 7 // 8
         self.landmarks = LandmarkSet(problem, max(most, self.first_rows))
 
     def _bytes(self, landmarks: int) -> int:
-        return round_bytes(self.runtime, self.problem, landmarks, landmarks, True)
+        return round_bytes(self.runtime, self.problem.n, self.problem.p, landmarks, landmarks, True)
 
     def start_from(self, vectors: np.ndarray, pulls: np.ndarray) -> None:
         """Take rough eigenvectors on the sample as the first guess."""
@@ -58,7 +63,9 @@ class Refinement:
         k, used = self.goal.k, len(fitted.basis.mapping.landmarks)
         details = {"landmarks": used, "rounds": rounds, "shortfall": verdict.shortfall}
         vectors, mapping = fitted.vectors(self.runtime, k), fitted.mapping(k)
-        return Solution(verdict.values, vectors, mapping, verdict.residuals, verdict.bulk, fitted.degrees, details)
+        return Solution(
+            verdict.values, vectors, mapping, verdict.residuals, verdict.bulk, fitted.degrees, details
+        )
 
     def _iterate(self, problem: Problem, basis: Basis | None) -> tuple[Fitted, Verdict, int]:
         """Rounds on the problem's rows, until the goal is met or nothing more can be done."""
@@ -83,7 +90,9 @@ class Refinement:
     ) -> tuple[Fitted, Verdict, Outliers | None]:
         runtime, goal, piloting = self.runtime, self.goal, problem is self.pilot
         if basis is None:
-            basis = Basis.whole(runtime, self.pilot, self.landmarks.points())
+            # The sample's degrees are poor in thin regions. Once a pass has failed, spend one on the true ones.
+            crowded = number > 1 and self.crowded
+            basis = Basis.whole(runtime, problem if crowded else self.pilot, self.landmarks.points())
             if not piloting:
                 basis = self._narrowed(fit_basis(runtime, self.pilot, basis, goal.watched, None, False))
         # Landmarks are a larger share of the sample than of the data.
@@ -97,17 +106,18 @@ class Refinement:
             columns = basis.whiten @ self._leading(fitted) if piloting else basis.whiten
             outliers = find_outliers(runtime, problem, fitted, columns, goal.k, goal.tol * smallest / 2)
         if piloting:
-            missed = runtime.fetch(outliers.missed) if outliers else None
-            self.chances = importance(runtime.fetch(fitted.vectors(runtime, goal.k)), missed)
+            missed = np.asarray(outliers.missed) if outliers else None
+            self.chances = importance(np.asarray(fitted.vectors(runtime, goal.k)), missed)
         return fitted, judge(runtime, problem, goal, fitted, check, outliers, trusted), outliers
 
     def _improve(self, fitted: Fitted, verdict: Verdict, outliers: Outliers | None, rounds: int) -> None:
+        self.crowded = self.goal.normalised and fitted.values[self.goal.k] > 0.9
         if fitted.pulls is not None:
             self.landmarks.add_poles(fitted.for_vectors(fitted.pulls, self.goal.watched).T)
         if outliers is not None and verdict.from_outliers > 0.3:
             self.landmarks.add_outliers(outliers.rows)
         if verdict.beyond_poles > 0.9:
-            growth = min(max(verdict.beyond_poles**1.3, 1.5), 5)
+            growth = min(max(verdict.beyond_poles**1.3, 1.5), 5 if len(self.landmarks) < 256 else 2.5)
             count = math.ceil((growth - 1) * len(self.landmarks.drawn))
             self.landmarks.draw(self.runtime, self.generator, self.chances, count)
         # Where poles explain next to nothing of the error, their sums are not worth the time.
@@ -116,8 +126,11 @@ class Refinement:
 
     def _leading(self, fitted: Fitted) -> np.ndarray:
         """Orthonormal combinations of the features, which span all that matters to the wanted eigenvectors."""
-        large = np.count_nonzero(fitted.values > 0.05 * fitted.values[self.goal.k - 1])
-        columns = fitted.directions[:, : 1 + max(2 * self.goal.watched, min(large, 1024))]
+        smallest = fitted.values[self.goal.k - 1]
+        # Eigenvalues that crowd below 1 differ by so little that far smaller ones can reorder them.
+        share = min(max(1 - fitted.values[self.goal.k], 1e-4), 0.05) if self.goal.normalised else 0.05
+        large = np.count_nonzero(fitted.values > share * smallest)
+        columns = fitted.directions[:, : 1 + max(2 * self.goal.watched, large)]
         if len(self.landmarks.outliers):  # the sample knows nothing of them
             entries = fitted.basis.mapping.entries(as_block(self.landmarks.outliers))
             columns = np.column_stack([columns, (entries @ fitted.basis.whiten).T])
@@ -125,4 +138,4 @@ class Refinement:
 
     def _narrowed(self, fitted: Fitted) -> Basis:
         """A fit on the sample guides a pass over all rows, which then keeps few columns for each."""
-        return fitted.basis.narrowed(self._leading(fitted))
+        return fitted.basis.narrowed(self._leading(fitted), self.problem.n)

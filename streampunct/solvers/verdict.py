@@ -43,7 +43,13 @@ class Verdict:
 
 
 def judge(
-    runtime: Runtime, problem: Problem, goal: Goal, fitted: Fitted, check: Check, outliers: Outliers | None, rounds: float
+    runtime: Runtime,
+    problem: Problem,
+    goal: Goal,
+    fitted: Fitted,
+    check: Check,
+    outliers: Outliers | None,
+    rounds: float,
 ) -> Verdict:
     k, watched = goal.k, goal.watched
     assert fitted.products is not None
@@ -61,23 +67,34 @@ def judge(
     outlying = np.zeros(k)
     if outliers is not None:
         unseen = outliers.hidden / (_HIDDEN_SHARE * scales)
-        outlying = np.maximum(outliers.errors / scales, np.where(unseen > 1, np.minimum(unseen * goal.tol, 1), 0))
+        outlying = np.maximum(
+            outliers.errors / scales, np.where(unseen > 1, np.minimum(unseen * goal.tol, 1), 0)
+        )
     residuals = np.hypot(sampled, outlying)
     if fitted.pulls is not None:
         errors = _without_poles(problem, fitted, check, comparison, errors, products[:, -1:])
     rest = comparison.residuals(errors, values, squares, least)[:k]
     flat, bulk = goal.flat(spectrum, residuals), goal.bulk(spectrum, residuals, rounds)
-    shortfalls = [goal.shortfall(spectrum, *each) for each in ((residuals, bulk), (rest, flat), (outlying, flat))]
+    shortfalls = [
+        goal.shortfall(spectrum, *each) for each in ((residuals, bulk), (rest, flat), (outlying, flat))
+    ]
     return Verdict(values[:k], residuals, bulk, *shortfalls)
 
 
 def _without_poles(
-    problem: Problem, fitted: Fitted, check: Check, comparison: Comparison, errors: np.ndarray, degrees: np.ndarray
+    problem: Problem,
+    fitted: Fitted,
+    check: Check,
+    comparison: Comparison,
+    errors: np.ndarray,
+    degrees: np.ndarray,
 ) -> np.ndarray:
     """What the next poles would add is known on the checked rows: take out the error that it explains."""
     assert fitted.pulls is not None
     rows, pulls = as_block(check.points.rows), fitted.for_vectors(fitted.pulls, errors.shape[1]).T
-    slopes = Pull.of(problem).weights(rows) / (np.maximum(degrees, 1e-300) if problem.centring == "degree" else 1)
+    slopes = Pull.of(problem).weights(rows) / (
+        np.maximum(degrees, 1e-300) if problem.centring == "degree" else 1
+    )
     gains = slopes * rows.times(pulls / (np.abs(pulls).max(axis=1, keepdims=True) + 1e-300))
     roots = np.sqrt(comparison.weights)[:, None]
     terms = np.stack(np.broadcast_arrays(gains, comparison.vectors, slopes, 1.0), axis=-1) * roots[..., None]

@@ -12,6 +12,7 @@ import scipy.linalg
 import zarr
 
 from .. import randomness
+from ..data.formats.zarr_arrays import require_visible
 from ..errors import InputError
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import split
@@ -75,6 +76,7 @@ class Mixture:
 def _write_span(
     runtime: Runtime, mixture: Mixture, values: zarr.Array, labels: zarr.Array, start: int, stop: int
 ) -> None:
+    require_visible(values)
     for top in range(start, stop, labels.chunks[0]):
         classes = []
         for at in range(top, min(top + labels.chunks[0], stop), mixture.chunk_rows):

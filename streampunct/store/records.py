@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from zarr.core.sync import sync
 
 from ..data.steps import Step
 from ..engine.model import Model
@@ -22,7 +23,12 @@ def write_record(group: zarr.Group, value: Any, name: str) -> Any:
         axes = [f"{name}.{axis}" for axis in range(value.ndim)]
         chunks = (min(rows, len(value)), *value.shape[1:])
         array = group.create_array(
-            name, shape=value.shape, dtype=value.dtype, chunks=chunks, dimension_names=axes
+            name,
+            shape=value.shape,
+            dtype=value.dtype,
+            chunks=chunks,
+            dimension_names=axes,
+            config={"write_empty_chunks": True},
         )
         for at in range(0, len(value), rows):
             array[at : at + rows] = value[at : at + rows]
@@ -36,13 +42,21 @@ def write_record(group: zarr.Group, value: Any, name: str) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def whole(array: Any) -> zarr.Array:
+    """We write every chunk, so an absent one means a partial copy, which zarr would read as zeros."""
+    for place in np.ndindex(array.cdata_shape) if array.nchunks_initialized < array.nchunks else ():
+        if not sync((array.store_path / (key := array.metadata.encode_chunk_key(place))).exists()):
+            raise OSError(f"chunk {key} of {array.basename} is absent")
+    return array
+
+
 def read_record(group: zarr.Group, record: Any) -> Any:
     if isinstance(record, list):
         return tuple(read_record(group, item) for item in record)
     if not isinstance(record, dict):
         return record
     if "array" in record:
-        return group[record["array"]][...]  # type: ignore[index]
+        return whole(group[record["array"]])[...]
     return _CLASSES[record["class"]](
         **{name: read_record(group, each) for name, each in record["fields"].items()}
     )

@@ -10,13 +10,16 @@ import numpy as np
 import zarr
 
 from ..data.annotations import Annotations
+from ..data.formats import open_root
+from ..data.formats.zarr_arrays import require_visible
+from ..data.formats.zarr_stores import ZarrGroup
 from ..engine.fit import FORMAT, Result
 from ..errors import InputError
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import split
 from ..runtime.tall import Tall
 from .publish import ATTRIBUTE
-from .records import read_record, write_record
+from .records import read_record, whole, write_record
 
 _CHUNK_BYTES = 2**20
 _AXES = {
@@ -27,6 +30,11 @@ _AXES = {
     "components": ("component", "feature"),
     "mean": ("feature",),
     "scale": ("feature",),
+}
+_WRITTEN = {
+    "embed": ("eigenvalues", "eigenvectors", "embedding"),
+    "cluster": ("eigenvalues", "eigenvectors", "labels"),
+    "pca": ("eigenvalues", "embedding", "components", "mean", "scale"),
 }
 _RESERVED = {*_AXES, "component", "component_maps", "model"}
 
@@ -52,7 +60,11 @@ def write_arrays(
 
 
 def write_result(
-    runtime: Runtime | None, group: zarr.Group, result: Result, notes: Annotations, costs: Callable[[], dict] = dict
+    runtime: Runtime | None,
+    group: zarr.Group,
+    result: Result,
+    notes: Annotations,
+    costs: Callable[[], dict] = dict,
 ) -> dict[str, Any]:
     """Returns the report, with the costs as they stand once all is written."""
     write_arrays(runtime, group, result.arrays, notes)
@@ -89,6 +101,7 @@ def _write(runtime: Runtime | None, group: zarr.Group, name: str, values: Any, a
 
 
 def _write_span(runtime: Runtime | None, array: zarr.Array, values: Any, start: int, stop: int) -> None:
+    require_visible(array)
     for at in range(start, stop, array.chunks[0]):
         if runtime:
             runtime.heartbeat()
@@ -98,26 +111,27 @@ def _write_span(runtime: Runtime | None, array: zarr.Array, values: Any, start: 
 
 def open_result(path: Any) -> tuple[zarr.Group, dict[str, Any]]:
     """A store that we wrote, and its report."""
-    try:
-        group = zarr.open_group(path, mode="r")
-        report: Any = group.attrs[ATTRIBUTE]
-    except (OSError, ValueError, KeyError):
-        raise InputError(
-            f"{path} is not a streampunct result. Give the OUT of embed, cluster or pca."
-        ) from None
+    root = open_root(path)
+    report = root.attrs.get(ATTRIBUTE)
+    if not (isinstance(root, ZarrGroup) and isinstance(report, dict)):
+        raise InputError(f"{path} is not a streampunct result. Give the OUT of embed, cluster or pca.")
     if report.get("format", FORMAT) > FORMAT:
         raise InputError(
             f"{path} has format {report['format']}, from a later streampunct. Upgrade to read it."
         )
-    return group, report
+    return root.group, report
 
 
 def read_result(path: Any) -> Result:
     """The arrays stay in the store."""
     group, report = open_result(path)
+    if "settings" not in report or "route" not in report:
+        raise InputError(f"{path} holds no model. Give the OUT of embed, cluster or pca.")
     try:
         stored: Any = group["model"]
-        model = read_record(stored, stored.attrs["record"])
-    except (KeyError, TypeError, ValueError, RuntimeError, OSError):
-        raise InputError(f"{path} holds no readable model. Give the OUT of embed, cluster or pca.") from None
-    return Result(model, {name: group[name] for name in _AXES if name in group}, report)
+        arrays = {name: whole(group[name]) for name in _WRITTEN[report["settings"]["task"]]}
+        return Result(read_record(stored, stored.attrs["record"]), arrays, report)
+    except (KeyError, TypeError, ValueError, RuntimeError, OSError) as error:
+        raise InputError(
+            f"{path} is incomplete or damaged ({error}). Copy it again from the original, or fit again."
+        ) from None

@@ -30,10 +30,10 @@ def decoding(chunk: str, array: str) -> Iterator[None]:
     """Name the chunk that a library fails on."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, InputError):
         raise
     except Exception as error:  # each codec and each store has its own exceptions
         raise InputError(
             f"Cannot read chunk {chunk} of {array} ({error}). "
             "It may be truncated or damaged: restore it from the original."
-        ) from error
+        ) from None  # it may quote credentials

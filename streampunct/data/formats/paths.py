@@ -1,8 +1,7 @@
 """Telling what a path holds."""
 
-from pathlib import Path
-
 from ...errors import InputError
+from ...places import local_path
 from ..arrays import Array, Group
 from ..flat import open_npy
 from .hdf5 import open_hdf5
@@ -11,13 +10,12 @@ from .zarr_stores import open_url, open_zarr, open_zip
 
 def open_path(text: str) -> Array | Group:
     """Files are told apart by their first bytes, since their names end in many ways."""
-    if "://" in text:
+    if (path := local_path(text)) is None:
         return open_url(text)
-    path = Path(text).expanduser()
     if not path.exists():
         raise InputError(f"{text} does not exist. Check the path.")
     if path.is_dir():
-        return open_zarr(path.resolve(), text)
+        return open_zarr(path, text)
     try:
         with path.open("rb") as file:
             start = file.read(8)
@@ -27,7 +25,7 @@ def open_path(text: str) -> Array | Group:
         return open_npy(path)
     if start.startswith(b"PK\x03\x04"):
         return open_zip(path)
-    if start.startswith(b"\x89HDF") or path.suffix.lower() in (".h5", ".hdf5", ".h5ad"):
+    if start.startswith(b"\x89HDF") or text.lower().endswith((".h5", ".hdf5", ".h5ad")):
         return open_hdf5(path)
     if start.startswith(b"CDF"):
         raise InputError(

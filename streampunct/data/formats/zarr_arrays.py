@@ -13,6 +13,7 @@ from zarr.core.sync import sync
 from zarr.storage import LocalStore
 
 from ... import meter
+from ...errors import InputError
 from ..arrays import Array, Box
 from .libraries import decoding
 
@@ -34,6 +35,16 @@ def _plain_layout(array: zarr.Array) -> tuple[Any, np.dtype, Any] | None:
     big = serializer.get("configuration", {}).get("endian") == "big"
     compressor = _COMPRESSORS[compressors[0]["name"]]() if compressors else None
     return compressor, array.dtype.newbyteorder(">" if big else "<"), "C"
+
+
+def require_visible(array: zarr.Array) -> None:
+    """Refuse an array whose metadata this process cannot see."""
+    key = "zarr.json" if array.metadata.zarr_format == 3 else ".zarray"
+    if not sync((array.store_path / key).exists()):
+        raise InputError(
+            f"{array.store_path} has been removed, or a worker cannot see it. "
+            "On a cluster, DATA and OUT must be on a shared file system or an object store."
+        )
 
 
 class ZarrArray(Array):
@@ -64,8 +75,14 @@ class ZarrArray(Array):
             values = np.asarray(self.array[box])
             # Only a chunk of nothing but the fill value is worth another request to the store.
             if values.dtype.kind in "biuf" and self._is_fill(values.flat[:1]) and self._is_fill(values):
-                meter.count("absent chunks", not sync((self.array.store_path / key).exists()))
+                self._note_if_absent(key)
             return values
+
+    def _note_if_absent(self, key: str) -> None:
+        """To a worker that cannot see the store, every chunk would look absent."""
+        if not sync((self.array.store_path / key).exists()):
+            require_visible(self.array)
+            meter.count("absent chunks", 1)
 
     def _is_fill(self, values: np.ndarray) -> bool:
         fill = self.array.fill_value or 0
@@ -77,7 +94,7 @@ class ZarrArray(Array):
         try:
             stored = Path(self.array.store.root, self.array.path, key).read_bytes()  # type: ignore[attr-defined]
         except FileNotFoundError:
-            meter.count("absent chunks", 1)
+            self._note_if_absent(key)
             return np.full([s.stop - s.start for s in box], self.array.fill_value or 0, self.dtype)
         values = np.frombuffer(compressor.decode(stored) if compressor else stored, dtype)
         if values.size != math.prod(self.chunks):

@@ -13,9 +13,8 @@ from zarr.storage import ZipStore
 
 from ...errors import InputError
 from ..arrays import Array, Group
+from .urls import PatientStore, url_store
 from .zarr_arrays import ZarrArray
-
-_URL_PACKAGES = {"s3": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "az": "adlfs", "abfs": "adlfs"}
 
 
 class ZarrGroup(Group):
@@ -51,8 +50,8 @@ def open_zarr(
                 return ZarrGroup(zarr.open_group(store, path=path, mode="r", use_consolidated=consolidated))
             except (zarr.errors.GroupNotFoundError, zarr.errors.ContainsArrayError):
                 return ZarrArray(zarr.open_array(store, path=path or "", mode="r"))
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"Cannot open {name} as a zarr array or group ({error}).") from error
+    except Exception as error:  # each store has its own exceptions, which may quote credentials
+        raise InputError(f"Cannot open {name} as a zarr array or group ({error}).") from None
 
 
 def open_zip(path: Path) -> Array | Group:
@@ -76,10 +75,4 @@ def open_zip(path: Path) -> Array | Group:
 
 def open_url(url: str) -> Array | Group:
     """A web server may be unable to list a group, so here consolidated metadata is used."""
-    try:
-        return open_zarr(url, url, consolidated=None)
-    except ImportError as error:
-        package = _URL_PACKAGES.get(url.partition("://")[0], "fsspec aiohttp requests")
-        raise InputError(
-            f"Reading {url} needs more packages. Install them with: pip install {package}"
-        ) from error
+    return open_zarr(PatientStore(url_store(url)), url, consolidated=None)
