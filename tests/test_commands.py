@@ -173,7 +173,7 @@ def test_a_dry_run_reads_and_writes_nothing(task, method, tmp_path, out):
     ],
 )
 def test_a_bad_option_gets_one_message_and_loses_nothing(options, named, data, out, tmp_path):
-    zarr.open_group(out, mode="w", attributes={"streampunct": {"format": 1}})
+    zarr.open_group(out, mode="w", attributes={"streampunct": {"format": 1, "settings": {}}})
     before = contents(tmp_path)
     message = refusal("embed", data, out, "-k", 2, "--overwrite", *options.split())
     assert named in message and len(message.strip().splitlines()) == 1

@@ -59,9 +59,9 @@ def test_all_components_give_the_rows_back(shape, options):
     assert model.explained_variance_ratio_.sum() == pytest.approx(1)
 
 
-def test_the_default_takes_all_components_even_beyond_a_thousand():
-    model = PCA().fit(naive.spiked(1002, 1001))
-    assert model.n_components_ == 1001
+def test_the_default_of_all_components_names_its_limit():
+    with pytest.raises(InputError, match=r"all 1001 components.*Set n_components"):
+        PCA().fit(naive.spiked(1002, 1001))
 
 
 def test_scores_of_the_wrong_width_are_refused():

@@ -125,10 +125,10 @@ def test_a_stopped_run_keeps_the_earlier_result_and_leaves_nothing_for_long(
             process.kill()
     assert process.returncode not in (0, 2, 3) and "Traceback" not in errors
     np.testing.assert_array_equal(read(out, "embedding"), expected)
-    if name == "SIGKILL":
-        run("pca", data, out, "-k", 2, *options)
-    assert sorted(path.name for path in out.parent.iterdir()) == ["data.zarr", "out.zarr", "scratch"]
     assert name == "SIGKILL" or not list(scratch.iterdir())
+    run("pca", data, out, "-k", 2, *options)
+    assert sorted(path.name for path in out.parent.iterdir()) == ["data.zarr", "out.zarr", "scratch"]
+    assert not list(scratch.iterdir())
 
 
 @pytest.mark.slow

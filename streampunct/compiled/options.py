@@ -9,7 +9,7 @@ from llvmlite import binding
 # Floats in a 64-byte cache line. Packed rows are padded to whole lines.
 LINE = 16
 
-_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 # Floats in a vector register. Any value compiles for any CPU; the right one avoids spills.

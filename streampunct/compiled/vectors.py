@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from .options import LANES, LINE
 
+intrinsic: Any = extending.intrinsic
 _I32, _I64, _F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 # How many entries ahead the scattered loop prefetches. Index arrays carry this much slack at their end.

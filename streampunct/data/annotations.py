@@ -122,7 +122,10 @@ def annotate(
 
 def _neighbours(root: Group, path: str, node: Array | Group) -> dict[str, Array]:
     """The arrays beside a matrix that are named after its axes, or listed in its ``coordinates``."""
-    names = [*dims_of(node), *str(node.attrs.get("coordinates", "")).split()]
+    names = [
+        *dims_of(node),
+        *" ".join(str(each.attrs.get("coordinates", "")) for each in (node, root)).split(),
+    ]
     nodes = {name: root.get(f"{path.rpartition('/')[0]}/{name}") for name in names}
     return {name: each for name, each in nodes.items() if isinstance(each, Array)}
 

@@ -34,11 +34,9 @@ def solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
     if goes_exact(n, k):
         return exact.solve(runtime, problem, k, tol)
     solution = refined(runtime, problem, settings)
-    if (
-        (solution.details["shortfall"] <= 1.5
-        and solution.reaches(tol))
-        or n * n * (problem.p + 64) > _AFFORDABLE
-    ):
+    if (solution.details["shortfall"] <= 1.5 and solution.reaches(tol)) or n * n * (
+        problem.p + 64
+    ) > _AFFORDABLE:
         return solution
     start = np.asarray(solution.vectors) * (np.sqrt(np.asarray(solution.degrees)) if solution.degrees else 1)
     del solution

@@ -29,7 +29,7 @@ def start_within_budget(data: Dataset, settings: Settings, resources: Resources)
     except BudgetError as error:
         refusal = str(error)
     whole = resources.whole_process or resources.cluster() is not None
-    total = parse_memory(re.findall(r"\d+MiB", refusal)[0]) // 2
+    total = parse_memory(re.findall(r"\d+MiB", refusal)[0]) // 4
     while True:
         total = (total + total // 32) // MIB * MIB + MIB
         try:
@@ -46,7 +46,9 @@ def _checked(runtime: Runtime, data: Dataset, settings: Settings) -> Runtime:
     sizes = [probe_bytes(n, p)] if settings.kernel == "rbf" else []
     product = summary_bytes(runtime, itemsize * p * block_width(k))
     checking = round_bytes(runtime, n, p, 0, k, True)
-    mapping = 0 if settings.linear else round_bytes(runtime, n, p, *[LEAST_LANDMARKS + k] * 2, False)
+    mapping = (
+        0 if settings.linear else round_bytes(runtime, n, p, LEAST_LANDMARKS + k, LEAST_LANDMARKS + k, False)
+    )
     if settings.method == "punctured":
         mask = punctured.kernel_mask(runtime, data, settings)[0]
         if settings.task == "pca":

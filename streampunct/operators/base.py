@@ -1,5 +1,6 @@
 """The interface that solvers see, and the product that symmetric operators share."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -35,7 +36,9 @@ def scatter_product(
     """
     totals = runtime.run(_accumulate, [(add_share, share, vectors) for share in shares], durable=True)
     return (
-        totals[0] if len(totals) == 1 else sweep(runtime, lambda _, *each: ([sum(each)], None), *totals)[0][0]
+        totals[0]
+        if len(totals) == 1
+        else sweep(runtime, lambda _, *each: ([functools.reduce(np.add, each)], None), *totals)[0][0]
     )
 
 
@@ -49,4 +52,4 @@ def balance(items: Sequence[Any], sizes: Sequence[float], shares: int) -> list[l
     """Cut a list into at most ``shares`` runs of about equal size."""
     middles = np.cumsum(sizes) - np.asarray(sizes) / 2
     owners = (middles * shares / sum(sizes)).astype(int)
-    return [[items[i] for i in np.flatnonzero(owners == owner)] for owner in np.unique(owners)]
+    return [[items[i] for i in np.flatnonzero(owners == owner).tolist()] for owner in np.unique(owners)]

@@ -64,6 +64,7 @@ class Budget:
     """
 
     total: int
+    overhead: int
     threads: int
     slice_bytes: int
     pool: int
@@ -84,13 +85,14 @@ class Budget:
         wanted = max(4 * MIB, min(256 * row_bytes, 64 * MIB))
         slice_bytes = max(least, min(wanted, usable // (6 * SLICES_PER_THREAD * threads)))
         pool = usable - threads * (SLICES_PER_THREAD * slice_bytes + reading_bytes)
-        return cls(total, threads, slice_bytes, pool)
+        return cls(total, overhead, threads, slice_bytes, pool)
 
     def require(self, size: int, purpose: str, remedy: str = "") -> None:
         """Refuse a step that needs more of the pool than there is."""
         if size > self.pool:
-            # Threads take up to half of any extra memory.
-            need = self.total + 2 * (size - self.pool)
+            need = self.overhead + 3 * max(
+                size, self.total - self.overhead - self.pool
+            )  # threads take a share
             raise BudgetError(
                 f"{purpose} needs a memory budget of {round_up(need)}, but the budget is "
                 f"{format_bytes(self.total)}. Raise --memory{remedy and ', or ' + remedy}."

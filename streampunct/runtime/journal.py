@@ -86,7 +86,7 @@ class Journal:
 def _save_part(_: Any, part: Part, path: Path) -> None:
     with path.open("wb") as file:
         for _, rows in part.pieces():
-            file.write(np.ascontiguousarray(rows).reshape(-1).view(np.uint8))
+            file.write(np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data)
 
 
 def _load_part(runtime: Any, path: Path, shape: tuple[int, ...], dtype: np.dtype) -> Part:

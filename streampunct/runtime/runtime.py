@@ -146,8 +146,7 @@ class Runtime:
 
     def require_scratch(self, size: int) -> None:
         """Refuse a job that needs more scratch space at each site than there is."""
-        if size:
-            self.share(_require_scratch, [(size,)] * self.sites)
+        self.share(_require_scratch, [(size,)] * self.sites)
 
     def peak_memory(self) -> int:
         """Of the process that has held most."""

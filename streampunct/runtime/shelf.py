@@ -88,7 +88,7 @@ class Parcel(Part):
         out = np.empty((stop - start, *self.shape[1:]), self.dtype)
         with self._path.open("rb") as file:
             file.seek(start * self._row_bytes)
-            if file.readinto(out.reshape(-1).view(np.uint8)) != out.nbytes:
+            if file.readinto(out.reshape(-1).view(np.uint8).data) != out.nbytes:
                 raise OSError(f"The scratch file {self._path} was cut short while in use.")
         return out
 
@@ -124,7 +124,7 @@ class Parcel(Part):
     def _write_file(self, start: int, rows: np.ndarray) -> None:
         with self._path.open("r+b") as file:
             file.seek(start * self._row_bytes)
-            file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8))
+            file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8).data)
 
 
 class Shelf:

@@ -18,7 +18,7 @@ def importance(vectors: np.ndarray, missed: np.ndarray | None = None) -> np.ndar
     squares = vectors.astype(np.float64) ** 2
     leverage = (squares / np.maximum(squares.sum(axis=0), 1e-300)).sum(axis=1)
     parts = [np.ones(len(vectors)), leverage, *([] if missed is None else [missed.astype(np.float64)])]
-    return sum((part + 1e-300) / (part + 1e-300).sum() for part in parts) / len(parts)
+    return np.mean([(part + 1e-300) / (part + 1e-300).sum() for part in parts], axis=0)
 
 
 def draw(generator: np.random.Generator, chances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ from ..runtime.runtime import Runtime
 from ..runtime.sweep import summary_bytes, sweep
 from ..runtime.tall import Tall
 from .check import Check
+from .goal import resolution
 from .poles import Pull
 from .problem import Problem, checked_rows
 
@@ -42,7 +43,10 @@ class Basis:
         whiten = whitening(problem.kernel.among(landmarks), least * np.sqrt(len(landmarks)))
         mapping = LandmarkMap(problem.kernel, landmarks)
         if problem.centring == "degree":
-            total = lambda _, block: ([], mapping.entries(block).sum(axis=0, dtype=np.float64))  # noqa: E731
+
+            def total(_: int, block: Block) -> tuple[list, np.ndarray]:
+                return [], mapping.entries(block).sum(axis=0, dtype=np.float64)
+
             means = sweep(runtime, total, problem.data, width=len(landmarks))[1] / problem.n
             mapping = replace(mapping, degrees=Degrees(whiten @ (means @ whiten), _LONELY / problem.n))
         return cls(mapping, whiten)
@@ -126,12 +130,14 @@ def fit_basis(
         entries = mapping.entries(block)
         features = mapping.features(entries)
         degrees = mapping.degrees(entries) if mapping.degrees else None
-        stored = features if degrees is None else features / degrees
-        halfway = features if degrees is None else features / np.sqrt(degrees)
+        stored = halfway = features
+        if degrees is not None:  # all sums must be of the values as they are stored, rounding included
+            stored = (features / degrees).astype(dtype).astype(np.float64)
+            features, halfway = stored * degrees, stored * np.sqrt(degrees)
         products = check and check.products(start, block, stored)
         pulls = pull(block, np.column_stack([stored, np.ones(len(block))])).T if pulling else None
         meter.count("entries", entries.size + len(block) * (len(check.rows) if check else 0))
-        if mapping.degrees:
+        if mapping.degrees and degrees is not None:
             beside = np.column_stack([degrees, mapping.degrees.least(entries)])
         else:
             beside = problem.kernel.own(block).astype(dtype)
@@ -160,6 +166,8 @@ def fit_basis(
         live = values > 0
         coefficients = whiten @ (directions * live / np.sqrt(np.where(live, values, 1)))
         mean_squares = live / n
+    real = values > resolution(values, dtype)  # the others are rounding errors, and so are their vectors
+    values, coefficients, mean_squares = values * real, coefficients * real, mean_squares * real
     missing = max(count - len(values), 0)
     values, mean_squares = np.pad(values, (0, missing)), np.pad(mean_squares, (0, missing))
     coefficients = np.pad(coefficients, ((0, 0), (0, missing)))

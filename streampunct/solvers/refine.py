@@ -129,7 +129,7 @@ class Refinement:
         smallest = fitted.values[self.goal.k - 1]
         # Eigenvalues that crowd below 1 differ by so little that far smaller ones can reorder them.
         share = min(max(1 - fitted.values[self.goal.k], 1e-4), 0.05) if self.goal.normalised else 0.05
-        large = np.count_nonzero(fitted.values > share * smallest)
+        large = int(np.count_nonzero(fitted.values > share * smallest))
         columns = fitted.directions[:, : 1 + max(2 * self.goal.watched, large)]
         if len(self.landmarks.outliers):  # the sample knows nothing of them
             entries = fitted.basis.mapping.entries(as_block(self.landmarks.outliers))

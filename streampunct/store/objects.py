@@ -15,11 +15,12 @@ import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import fsspec
 
-from ..data.formats.urls import PatientStore, url_store
+from ..data.formats.urls import PatientStore, patient, url_store
 from ..errors import InputError
 
 _ROOT, _HIDDEN_ROOT, _LEASE = "zarr.json", "zarr.partial", "streampunct.lease"
@@ -43,7 +44,9 @@ class _Unannounced(PatientStore):
 class ObjectTarget:
     def __init__(self, url: str) -> None:
         self._url, self._store = url, _Unannounced(url_store(url, read_only=False))
-        self._fs, self._prefix = fsspec.url_to_fs(url.rstrip("/"), use_listings_cache=False)
+        fs, self._prefix = fsspec.url_to_fs(url.rstrip("/"), use_listings_cache=False)
+        used = ("exists", "find", "cat_file", "pipe_file", "rm", "rm_file")
+        self._fs = SimpleNamespace(**{name: patient(getattr(fs, name)) for name in used})
 
     def _key(self, name: str) -> str:
         return f"{self._prefix}/{name}"

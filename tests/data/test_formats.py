@@ -155,10 +155,10 @@ def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
         open_source(path)
 
 
-def test_a_url_without_its_package_gives_the_install_command(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fsspec", None)
-    with pytest.raises(InputError, match="pip install fsspec"):
-        open_source(stored(tmp_path).as_uri())
+def test_a_url_without_its_package_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gcsfs", None)
+    with pytest.raises(InputError, match="pip install gcsfs"):
+        open_source("gs://bucket/data.zarr")
 
 
 def test_optional_libraries_are_not_imported():

@@ -153,7 +153,7 @@ def test_a_bad_place_is_refused_and_nothing_written(name, words, result, tmp_pat
 def test_what_is_no_result_is_refused(tmp_path):
     CliRunner().invoke(generate, [str(data := tmp_path / "data.zarr"), "--n", "20", "--p", "3", "--snr", "1"])
     for path in (data, tmp_path / "absent"):
-        with pytest.raises(InputError, match="Give the OUT"):
+        with pytest.raises(InputError, match=r"Give the OUT|does not exist"):
             plot_result(path, tmp_path / "picture.png")
 
 

@@ -105,4 +105,8 @@ def test_loading_the_command_imports_no_numerics():
 
 def test_theory_imports_nothing_of_the_engine():
     modules = modules_after("import streampunct.theory")
-    assert {name.split(".")[1] for name in modules if name.startswith("streampunct.")} == {"errors", "theory"}
+    assert {name.split(".")[1] for name in modules if name.startswith("streampunct.")} == {
+        "errors",
+        "places",
+        "theory",
+    }

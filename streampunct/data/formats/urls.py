@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import tenacity
@@ -12,9 +13,11 @@ from ...places import redacted
 
 _PACKAGES = {"s3": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "az": "adlfs", "abfs": "adlfs"}
 
-_patient = tenacity.retry(
+_LASTING = (PermissionError, FileNotFoundError, FileExistsError, ValueError)
+
+patient: Any = tenacity.retry(
     retry=tenacity.retry_if_exception(
-        lambda error: isinstance(error, Exception) and not isinstance(error, PermissionError | ValueError)
+        lambda error: isinstance(error, Exception) and not isinstance(error, _LASTING)
     ),
     stop=tenacity.stop_after_attempt(5),
     wait=tenacity.wait_exponential(0.1),
@@ -29,17 +32,30 @@ class PatientStore(WrapperStore):
         store: Any = self._store
         return redacted(store.fs.unstrip_protocol(store.path))
 
-    @_patient
+    @patient
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         return await super().get(key, prototype, byte_range)
 
-    @_patient
+    @patient
     async def set(self, key: str, value: Any) -> None:
         await super().set(key, value)
 
-    @_patient
+    @patient
     async def exists(self, key: str) -> bool:
         return await super().exists(key)
+
+    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
+        for key in await _listed(self._store.list_dir, prefix):
+            yield key
+
+    async def list_prefix(self, prefix: str) -> AsyncIterator[str]:
+        for key in await _listed(self._store.list_prefix, prefix):
+            yield key
+
+
+@patient
+async def _listed(listing: Callable[[str], AsyncIterator[str]], prefix: str) -> list[str]:
+    return [key async for key in listing(prefix)]
 
 
 def url_store(url: str, read_only: bool = True) -> FsspecStore:

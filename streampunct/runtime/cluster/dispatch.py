@@ -175,7 +175,7 @@ class Dispatcher:
             job.failures += 1
             if job.failures > _MOST_FAILURES:
                 raise OSError(
-                    f"One task lost its worker, or could not reach {answer}, {job.failures} times. See the workers' logs."
+                    f"One task lost a worker {job.failures} times, last {answer}. See the workers' logs."
                 )
             self._await_loss(str(answer))
             return None

@@ -154,7 +154,7 @@ class _Elsewhere(Part):
             peer: Callable[..., Any] = self._worker.rpc(worker).streampunct_read
             return await peer(site=(self._run, worker), key=key, start=int(start), stop=stop and int(stop))
 
-        answer = asyncio.run_coroutine_threadsafe(ask(), self._worker.loop.asyncio_loop)
+        answer = asyncio.run_coroutine_threadsafe(ask(), self._worker.loop.asyncio_loop)  # type: ignore[attr-defined]
         while worker not in self._lost:
             try:
                 return answer.result(timeout=0.25)
