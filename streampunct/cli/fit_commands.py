@@ -14,7 +14,7 @@ _components = click.option("-k", type=int, default=10, show_default=True, help="
 
 
 # A job that is planned to take less than this many seconds keeps no checkpoints.
-_WORTH_RESUMING = 0.5
+_WORTH_RESUMING = 1.0
 
 
 def _prepared(data: str, out: str, settings: Any, resources: Any, overwrite: bool) -> tuple[Any, Any, Any]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy.sparse import issparse
 from ..compiled import columns
 from .compressed import native
 from .moments import Missing, Moments, log1p
-from .sparse_block import SparseBlock
+from .sparse_block import SparseBlock, membership
 
 
 class Block(Protocol):
@@ -33,11 +34,14 @@ class Block(Protocol):
     def weighted_sums(self, weights: np.ndarray) -> np.ndarray:
         """``weights.T @ X``."""
 
+    def sums_by(self, groups: np.ndarray, count: int) -> np.ndarray:
+        """The sum of the rows in each of ``count`` groups."""
+
     def dots(self, other: Any) -> np.ndarray:
         """``X @ Y.T``, for another block of the same data."""
 
     def squared_norms(self) -> np.ndarray:
-        """Each row's dot product with itself."""
+        """Each row's dot product with itself, which the caller must not write to."""
 
     def dense(self, rows: np.ndarray | slice = ...) -> np.ndarray:
         """Some of the rows, written out."""
@@ -85,10 +89,17 @@ class DenseBlock:
     def weighted_sums(self, weights: np.ndarray) -> np.ndarray:
         return weights.astype(self.values.dtype, copy=False).T @ self.values
 
+    def sums_by(self, groups: np.ndarray, count: int) -> np.ndarray:
+        return membership(groups, count, self.values.dtype) @ self.values
+
     def dots(self, other: DenseBlock) -> np.ndarray:
         return self.values @ other.values.T
 
     def squared_norms(self) -> np.ndarray:
+        return self._squared_norms
+
+    @cached_property
+    def _squared_norms(self) -> np.ndarray:
         return np.vecdot(self.values, self.values)
 
     def dense(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from ..compiled import sparse
 from .moments import Missing, Moments, log1p
@@ -77,6 +78,10 @@ class SparseBlock:
         sparse.add_product(self._rows, by_row, out, True)
         return out.T
 
+    def sums_by(self, groups: np.ndarray, count: int) -> np.ndarray:
+        members = membership(groups, count, self.values.dtype)
+        return (members @ self.stored()).toarray() + (members @ self.factors) @ self.offsets
+
     def dots(self, other: SparseBlock) -> np.ndarray:
         left = np.hstack([self.times(other.offsets), self.factors])
         out = np.dot(left, np.hstack([other.factors, other._stored_times(self.offsets)]).T.astype(left.dtype))
@@ -92,6 +97,10 @@ class SparseBlock:
         return out
 
     def squared_norms(self) -> np.ndarray:
+        return self._squared_norms
+
+    @cached_property
+    def _squared_norms(self) -> np.ndarray:
         offsets = self.offsets.astype(np.float64)
         implicit = np.vecdot(
             self.factors, 2 * self._stored_times(offsets) + self.factors @ (offsets @ offsets.T)
@@ -162,6 +171,13 @@ class SparseBlock:
             return None
         row = np.searchsorted(self.starts, np.uint64(found[0]), side="right") - 1
         return int(row), int(self.indices[found[0]]), self.values[found[0]]
+
+
+def membership(groups: np.ndarray, count: int, dtype: Any) -> csr_array:
+    """A row for each group, with ones in its members' columns."""
+    return csc_array(
+        (np.ones(len(groups), dtype), groups, np.arange(len(groups) + 1)), (count, len(groups))
+    ).tocsr()
 
 
 def _aligned(rows: int, like: np.ndarray) -> np.ndarray:

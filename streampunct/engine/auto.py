@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from ..errors import BudgetError
 from ..runtime.runtime import Runtime
 from ..solvers.extension import examine
 from ..solvers.goal import Goal
-from ..solvers.lanczos import lanczos
+from ..solvers.lanczos import block_width, lanczos
 from ..solvers.problem import Problem, Solution
 from ..solvers.refine import Refinement
 from . import exact
 from .masking import choose_mask, density
 from .punctured import puncture
+from .scout import rough_directions
 from .settings import Settings
 
 # Up to this many rows, every entry costs no more than landmarks would.
@@ -45,23 +47,26 @@ def solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
 
 def refined(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
     goal = Goal(settings.k, settings.tolerance, normalised=problem.centring == "degree")
-    refinement = Refinement(runtime, problem, goal)
-    rough = _rough_vectors(runtime, problem.on_sample(), settings, goal)
-    if rough is not None:
-        refinement.start_from(*rough)
+    asked, known = bool(settings.eps or settings.entries_per_row or settings.mask), problem.head_start
+    guess = partial(_rough_vectors, runtime, problem.on_sample(), settings, goal, asked)
+    refinement = Refinement(runtime, problem, goal, guess if asked or not known else None)
+    if known:
+        seen = rough_directions(runtime, problem.sample, block_width(goal.k), problem.seed, problem.dtype)
+        refinement.start_ahead(known, known.missed(seen[:, : goal.k - goal.normalised]))
+    if asked:
+        refinement.take_guess()
     solution = refinement.run()
     return replace(solution, details={"route": "refined", **solution.details})
 
 
 def _rough_vectors(
-    runtime: Runtime, pilot: Problem, settings: Settings, goal: Goal
+    runtime: Runtime, pilot: Problem, settings: Settings, goal: Goal, asked: bool
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The punctured sample's leading vectors and their pulls, where they are worth their cost.
 
     They replace a few rounds of poles, which matter only if there are more features than poles can span at
     once. A sparse row would have to be written out, at more than those rounds' cost.
     """
-    asked = settings.eps or settings.entries_per_row or settings.mask
     if not asked and (pilot.p <= 4 * goal.watched or pilot.data.source.sparse):
         return None
     settings = (

@@ -18,6 +18,7 @@ from ..solvers.goal import Goal, resolution
 from ..solvers.lanczos import Eigenpairs, block_width, lanczos
 from ..solvers.problem import Problem, Solution
 from .exact import goal_for, stores
+from .scout import rough_directions
 from .settings import Settings
 
 MOST_PASSES = 60
@@ -70,17 +71,28 @@ def solve(runtime: Runtime, problem: Problem, settings: Settings) -> Solution:
 
 def _krylov(runtime: Runtime, problem: Problem, settings: Settings, k: int) -> Eigenpairs:
     """A few products on the sample give a start that saves passes over all rows."""
-    start, tol = None, settings.tolerance
+    start = late = None
+    tol, known, width = settings.tolerance, problem.head_start, block_width(k)
     if problem.n >= 3 * problem.sample.rows:
-        pilot = Goal(block_width(k) - 4, 0.03, 0.1)
-        start = np.asarray(
-            lanczos(runtime, Covariance(problem.sample, problem.dtype), pilot, problem.seed, None, 5).vectors
+        start = rough_directions(runtime, problem.sample, width, problem.seed, problem.dtype)[:, : width - 4]
+        start /= np.linalg.norm(start, axis=0)
+    if known is not None and start is not None:
+        start, late = (
+            np.linalg.qr(known.vectors if known.scores else known.products)[0],
+            known.missed(start[:, :k]),
         )
     cheap = problem.n * problem.data.row_bytes <= 4 * _CHEAP_VALUES
     goal = goal_for(k, tol, cheap) if cheap or settings.method == "exact" else Goal(k, tol)
     most = MOST_PASSES * (5 if cheap else 1)
     return lanczos(
-        runtime, Covariance(problem.data, problem.dtype), goal, problem.seed, start, most, "Passes"
+        runtime,
+        Covariance(problem.data, problem.dtype, known),
+        goal,
+        problem.seed,
+        start,
+        most,
+        "Passes",
+        late=late,
     )
 
 

@@ -57,7 +57,7 @@ def _checked(runtime: Runtime, data: Dataset, settings: Settings) -> Runtime:
             sizes += [checking, mapping, punctured.centring_bytes(n, p) * (settings.centring != "none")]
     elif settings.linear:
         way = linear.route(runtime, data, k)
-        sizes += [product if way == "krylov" else product * k // block_width(k) * (way == "gram")]
+        sizes += [2 * product if way == "krylov" else product * k // block_width(k) * (way == "gram")]
     elif settings.method == "exact" or auto.goes_exact(n, k):
         sizes += [] if exact.keeps_rows(runtime, n, p, itemsize) else [checking, mapping]
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,15 +14,21 @@ from ..data.steps import Affine, Step, UnitRows
 from ..errors import InputError
 from ..kernels import Kernel
 from ..runtime.runtime import Runtime
+from ..runtime.sweep import summary_bytes
+from ..solvers.lanczos import block_width
 from ..solvers.problem import Problem
+from .linear import route
 from .probe import Probe
+from .scout import batches, scout
 from .settings import Settings
-from .survey import Survey, survey
+from .survey import Survey, keeps_all, sample_size, survey
 
 # Jobs this small are done in float64, which costs them nothing.
 _TINY_VALUES = 2**16
 # float32 keeps too few digits of a kernel whose variation is less than this share of its size.
 _FAINT = 1e-3
+# With fewer features, the sample alone leaves too little noise to need another pass.
+_NOISY_FEATURES = 128
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,43 @@ class Features:
         return self.moments.variance * self.scale**2
 
 
+def scout_batches(runtime: Runtime, data: Dataset, settings: Settings) -> int:
+    """A scout serves the routes whose passes are spent on noise. PCA's tighter tol needs a better guess."""
+    width = block_width(settings.k)
+    if settings.method == "punctured" or settings.kernel == "cosine" or keeps_all(runtime, data):
+        return 0
+    if (
+        summary_bytes(runtime, 16 * width * data.features) > runtime.budget.pool // 4
+        or data.features <= 16 * width
+    ):
+        return 0
+    count = batches(data, sample_size(data))
+    if settings.linear:
+        return count * (route(runtime, data, settings.k) == "krylov")
+    return min(count, 1) * (settings.method == "auto" and data.features >= _NOISY_FEATURES)
+
+
 def prepare(
     runtime: Runtime, data: Dataset, settings: Settings, weights: np.ndarray
 ) -> tuple[Problem, Features]:
-    seen = survey(runtime, data, settings.seed)
-    moments, absent = seen.moments, runtime.counts["absent chunks"]
+    guess, count, width = None, scout_batches(runtime, data, settings), block_width(settings.k)
+    if count:
+        guess = runtime.remember(
+            partial(
+                scout,
+                runtime,
+                data,
+                sample_size(data),
+                count,
+                width,
+                weights,
+                settings.standardize,
+                settings.seed,
+            )
+        )
+    met = runtime.counts["absent chunks"]
+    seen = survey(runtime, data, settings.seed, guess)
+    moments, absent = seen.moments, runtime.counts["absent chunks"] - met
     if not moments.present.any():
         raise InputError("Every value of the data is missing. Check --missing and --array.")
     deviation = np.sqrt(moments.variance)
@@ -66,7 +105,8 @@ def in_double(problem: Problem) -> Problem:
     """The same problem in float64."""
     steps = tuple(replace(s, dtype="float64") if isinstance(s, Affine) else s for s in problem.data.steps)
     data, sample = (replace(each, steps=steps) for each in (problem.data, problem.sample))
-    return replace(problem, data=data, sample=sample, dtype=np.dtype(np.float64))
+    known = problem.head_start and replace(problem.head_start, scores=None)  # only a guess, at this precision
+    return replace(problem, data=data, sample=sample, dtype=np.dtype(np.float64), head_start=known)
 
 
 def _power_of_two(square: float) -> float:
@@ -98,6 +138,7 @@ def _problem(
         mean=mean * factor,
         radius=math.sqrt(variance) * factor,
         seed=settings.seed,
+        head_start=seen.product(step),
     )
     return in_double(problem) if faint else problem
 

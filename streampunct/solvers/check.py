@@ -80,6 +80,12 @@ class Comparison:
     def errors(self, values: np.ndarray) -> np.ndarray:
         return self.images - values * self.vectors
 
+    def rows_needed(self, errors: np.ndarray) -> int:
+        """How many checked rows would measure errors as uneven as these to a tenth."""
+        terms = self.weights[:, None] * errors**2
+        unevenness = terms.var(axis=0) / np.maximum(terms.mean(axis=0) ** 2, 1e-300)
+        return max(round(25 * np.quantile(np.append(unevenness, 0), 0.75)), 64)
+
     def residuals(
         self, errors: np.ndarray, values: np.ndarray, mean_squares: np.ndarray, least: float
     ) -> np.ndarray:

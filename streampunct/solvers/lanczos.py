@@ -63,9 +63,14 @@ def lanczos(
     start: np.ndarray | None = None,
     most_products: int = MOST_PRODUCTS,
     label: str = "Iterating",
+    width: int = 0,
+    late: np.ndarray | None = None,
 ) -> Eigenpairs:
-    """Iterate until the goal is met, or for ``most_products``. ``start`` holds a few guesses, as unit columns."""
-    n, k, dtype, width = operator.rows, goal.k, operator.dtype, block_width(goal.k)
+    """Iterate until the goal is met, or for ``most_products``.
+
+    ``start`` holds a few guesses, as unit columns. Those in ``late`` join the block after the first product.
+    """
+    n, k, dtype, width = operator.rows, goal.k, operator.dtype, width or block_width(goal.k)
     bounds = split(runtime, n, 4 * width)
 
     key = randomness.key(seed, "start")
@@ -98,6 +103,13 @@ def lanczos(
             norms = np.linalg.norm(remainder, axis=0)
             residuals = norms / np.maximum(np.abs(values[:k]), resolution(values, dtype))
             bulk = goal.bulk(values, residuals, products)
+            if late is not None and late.size:
+                guesses = from_array(
+                    runtime, np.hstack([*([np.asarray(block)] if block else []), late]).astype(dtype)
+                )
+                block, late = _orthonormalise(runtime, guesses, basis)[0], None
+                if block is not None:
+                    continue
             if goal.shortfall(values, residuals, bulk) <= 1 or products >= most_products or block is None:
                 break
             if len(values) + block.width > basis_width(k):

@@ -58,23 +58,28 @@ class Outliers:
 
 
 def find_outliers(
-    runtime: Runtime, problem: Problem, fitted: Fitted, columns: np.ndarray, k: int, least: float
+    runtime: Runtime, problem: Problem, fitted: Fitted, columns: np.ndarray | None, k: int, least: float
 ) -> Outliers:
-    """``stored @ columns`` are the features that count. Rows stand out if they miss ``least`` more than usual."""
+    """The features that count are ``stored @ columns``, or all. Outliers miss ``least`` more than usual."""
     assert fitted.diagonal is not None
 
+    def counted(stored: np.ndarray) -> np.ndarray:
+        return stored if columns is None else stored.astype(np.float64) @ columns
+
     def visit(start: int, stored: np.ndarray, diagonal: np.ndarray) -> tuple[list[np.ndarray], tuple]:
-        features = stored.astype(np.float64) @ columns
+        features = counted(stored)
         missed = np.maximum(diagonal - np.vecdot(features, features), 0)
         return [missed.astype(stored.dtype)], (missed.sum(), _Top.of(missed, start + np.arange(len(missed))))
 
-    (missed,), (total, top) = sweep(runtime, visit, fitted.stored, fitted.diagonal, width=2 * len(columns))
+    (missed,), (total, top) = sweep(
+        runtime, visit, fitted.stored, fitted.diagonal, width=2 * fitted.stored.width
+    )
     usual = total / problem.n  # noise adds the same to every row, which only lifts the eigenvalues
     numbers = np.sort(top.rows[top.values - usual > least])
     if not len(numbers):
         return Outliers(missed, np.empty((0, problem.p), problem.dtype), np.zeros(k), 0.0)
     rows, stored = dense_rows(runtime, problem.data, numbers), take(runtime, fitted.stored, numbers)
-    features = stored @ columns
+    features = counted(stored).astype(np.float64)
     block = problem.kernel.among(rows) - features @ features.T - usual * np.eye(len(rows))
     errors = np.linalg.norm(block @ fitted.at(stored, k), axis=0)
     return Outliers(missed, rows[np.argsort(-block.diagonal())], errors, float(np.linalg.eigvalsh(block)[-1]))

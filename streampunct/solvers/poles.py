@@ -35,14 +35,12 @@ class Pull:
         return self.slope.against(block, self.mean)
 
     def __call__(self, block: Block, vectors: np.ndarray) -> np.ndarray:
-        return block.weighted_sums(self.weights(block) * vectors.astype(self.mean.rows.dtype)).astype(
-            np.float64
-        )
+        return block.weighted_sums(self.weights(block) * vectors.astype(self.mean.rows.dtype))
 
 
 def extend(directions: np.ndarray, pulls: np.ndarray) -> np.ndarray:
     """Add to orthonormal directions what the pulls need."""
-    fresh = pulls
+    fresh = pulls = pulls.astype(np.float64)
     for _ in range(2):
         fresh = fresh - (fresh @ directions.T) @ directions
     fresh = fresh[np.vecdot(fresh, fresh) > 1e-10 * np.vecdot(pulls, pulls)]

@@ -10,11 +10,14 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..kernels import Kernel, Points
+from ..operators.covariance import KnownProduct
 from ..operators.landmarks import LandmarkMap
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import slice_rows, split
 from ..runtime.tall import Tall
 from .check import Check, draw
+
+MOST_CHECKED = 256
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Problem:
         What the kernel's values must be multiplied by, to be on the user's scale.
     mean, radius
         The prepared rows' mean, and their root mean square distance from it.
+    head_start
+        A product with the covariance matrix, if the first pass made one.
     """
 
     data: Dataset
@@ -45,6 +50,7 @@ class Problem:
     mean: np.ndarray
     radius: float
     seed: int
+    head_start: KnownProduct | None = None
 
     @property
     def n(self) -> int:
@@ -66,13 +72,18 @@ class Problem:
         return Points.of(rows.astype(self.dtype, copy=False), self.data.source.sparse)
 
     def check(
-        self, runtime: Runtime, generator: np.random.Generator, chances: np.ndarray, shares: Any = 1.0
+        self,
+        runtime: Runtime,
+        generator: np.random.Generator,
+        chances: np.ndarray,
+        shares: Any = 1.0,
+        most: int = MOST_CHECKED,
     ) -> Check:
         """Draw rows of the sample to check against.
 
         ``shares`` says how much of the data each row of the sample stands for, relative to the others.
         """
-        count = checked_rows(runtime, self.n, self.p, self.data.row_bytes)
+        count = min(checked_rows(runtime, self.n, self.p, self.data.row_bytes), most)
         places, weights = draw(generator, chances * shares, count)
         weights *= np.broadcast_to(shares, len(chances))[places]
         points = self.points(dense_rows(runtime, self.sample, places))
@@ -81,7 +92,7 @@ class Problem:
 
 def checked_rows(runtime: Runtime, n: int, p: int, row_bytes: int = 0) -> int:
     """How many rows a check takes: fewer where each costs more."""
-    return min(256 if row_bytes <= 4096 else 128, max(runtime.budget.pool // (48 * p), 16), n)
+    return min(MOST_CHECKED // (1 if row_bytes <= 4096 else 2), max(runtime.budget.pool // (48 * p), 16), n)
 
 
 def dense_rows(runtime: Runtime, data: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ class Verdict:
     values: np.ndarray
     residuals: np.ndarray
     bulk: np.ndarray
+    rows_to_check: int
     shortfall: float
     beyond_poles: float
     from_outliers: float
@@ -64,7 +65,7 @@ def judge(
     spectrum = np.append(values[:k], own[k:] + np.median(lifts[k:]))
     errors, scales = comparison.errors(values), np.maximum(np.abs(values[:k]), least)
     sampled = comparison.residuals(errors, values, squares, least)[:k]
-    outlying = np.zeros(k)
+    rows, outlying = comparison.rows_needed(errors[:, :k][:, sampled > 1e-3]), np.zeros(k)
     if outliers is not None:
         unseen = outliers.hidden / (_HIDDEN_SHARE * scales)
         outlying = np.maximum(
@@ -78,7 +79,7 @@ def judge(
     shortfalls = [
         goal.shortfall(spectrum, *each) for each in ((residuals, bulk), (rest, flat), (outlying, flat))
     ]
-    return Verdict(values[:k], residuals, bulk, *shortfalls)
+    return Verdict(values[:k], residuals, bulk, rows, *shortfalls)
 
 
 def _without_poles(

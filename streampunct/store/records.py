@@ -13,11 +13,15 @@ from ..engine.model import Model
 from ..kernels import Kernel
 from ..operators.landmarks import Degrees, LandmarkMap
 
+# An array of its own takes longer to write than a small fit takes.
+_MOST_INLINE = 1024
 _CLASSES = {each.__name__: each for each in (Model, LandmarkMap, Degrees, Kernel, *typing.get_args(Step))}
 
 
 def write_record(group: zarr.Group, value: Any, name: str) -> Any:
     """Store the value's arrays in the group, and return the JSON that describes it."""
+    if isinstance(value, np.ndarray) and value.size <= _MOST_INLINE and np.isfinite(value).all():
+        return {"values": value.ravel().tolist(), "shape": value.shape, "dtype": value.dtype.name}
     if isinstance(value, np.ndarray):
         rows = max(2**22 // max(value[:1].nbytes, 1), 1)
         axes = [f"{name}.{axis}" for axis in range(value.ndim)]
@@ -55,6 +59,8 @@ def read_record(group: zarr.Group, record: Any) -> Any:
         return tuple(read_record(group, item) for item in record)
     if not isinstance(record, dict):
         return record
+    if "values" in record:
+        return np.array(record["values"], record["dtype"]).reshape(record["shape"])
     if "array" in record:
         return whole(group[record["array"]])[...]
     return _CLASSES[record["class"]](
