@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
 import scipy.sparse
@@ -15,9 +16,11 @@ from page import table
 
 import streampunct
 from streampunct.engine.fit import Job
-from streampunct.engine.punctured import kernel_mask, puncture
+from streampunct.engine.punctured import kernel_mask
 from streampunct.engine.session import Resources
 from streampunct.engine.settings import Settings
+from streampunct.operators.evaluation import Recipe, evaluate, evaluate_stage, load_stage
+from streampunct.operators.panel import Panel
 
 SHAPES = [
     (4096, 128, 0.05),
@@ -43,12 +46,23 @@ def rows(n, p):
 
 
 def evaluation(X, eps, mask, threads):
-    """A function that draws the mask, packs the rows and evaluates the entries; and how many those are."""
+    """Functions that draw the mask and evaluate its entries, and how many those are.
+
+    The first also shifts, scales and packs the rows. The second finds them packed, as torch finds its matrix.
+    """
     settings = Settings("embed", 1, "punctured", "inner", eps=eps, mask=mask, center=False)
     job = Job(X, settings, Resources(threads=threads))
-    problem = job.prepare()[0]
-    chosen, room = kernel_mask(job.runtime, problem.data, settings)
-    return lambda: puncture(job.runtime, problem, chosen, room, False), chosen.eps * len(X) * (len(X) - 1) / 2
+    runtime, problem = job.runtime, job.prepare()[0]
+    chosen, room = kernel_mask(runtime, problem.data, settings)
+    recipe, (stage,) = Recipe(problem.data, problem.kernel, problem.dtype), chosen.stages(room)
+    panel = Panel.empty(*X.shape, chosen, problem.dtype)
+    load_stage(runtime, recipe, panel, stage)
+    whole = partial(evaluate, runtime, recipe, chosen, room)
+    return (
+        whole,
+        partial(evaluate_stage, runtime, recipe, chosen, panel, stage),
+        chosen.eps * len(X) * (len(X) - 1) / 2,
+    )
 
 
 def _entries(n, p, eps, threads):
@@ -61,8 +75,8 @@ def _entries(n, p, eps, threads):
     )
     arrays = upper.indptr.astype(np.int64), upper.indices.astype(np.int64), upper.data.astype(np.float32)
     mask, tensor = torch.sparse_csr_tensor(*map(torch.from_numpy, arrays), size=(n, n)), torch.from_numpy(X)
-    ours, count = evaluation(X, eps, "bernoulli", threads)
-    times = best(ours, lambda: torch.sparse.sampled_addmm(mask, tensor, tensor.T, beta=0))
+    *ours, count = evaluation(X, eps, "bernoulli", threads)
+    times = best(*ours, lambda: torch.sparse.sampled_addmm(mask, tensor, tensor.T, beta=0))
     return 2e-9 * count * p / times
 
 
@@ -70,23 +84,40 @@ def entries(_):
     lines, ratios = [], []
     for n, p, eps in SHAPES:
         rates = np.array([_entries(n, p, eps, threads) for threads in (1, 2)])
-        ratios.append(rates[:, 0] / rates[:, 1])
-        cells = [f"{ours:.1f} / {peer:.1f} = {ours / peer:.1f}x" for ours, peer in rates]
-        lines.append([f"{n:,} x {p:,}, eps {eps:g}", *cells])
-    lines.append(["Geometric mean", *(f"**{mean:.2f}x**" for mean in np.exp(np.log(ratios).mean(axis=0)))])
-    return table(["Rows x features", "One thread: ours / torch, GFLOP/s", "Two threads"], lines)
+        ratios.append((rates[:, 1::-1] / rates[:, 2:]).T.ravel())
+        lines.append(
+            [f"{n:,} x {p:,}, eps {eps:g}", *(f"{ours:.0f} / {peer:.0f}" for _, ours, peer in rates)]
+        )
+        lines[-1] += [f"{ratio:.1f}x" for ratio in ratios[-1]]
+    lines.append(
+        ["Geometric mean", "", "", *(f"**{mean:.2f}x**" for mean in np.exp(np.log(ratios).mean(axis=0)))]
+    )
+    header = [
+        "Ours / torch, GFLOP/s, 1 thread",
+        "2 threads",
+        "Ratio, 1 thread",
+        "2 threads",
+        "With packing, 1 thread",
+        "2 threads",
+    ]
+    return table(["Rows x features", *header], lines)
+
+
+def _tiles(n, p, per_row):
+    square, (*ours, count) = rows(2048, 2048), evaluation(rows(n, p), per_row / n, "tiled", 1)
+    with threadpoolctl.threadpool_limits(1):
+        return (
+            2e-9 * np.array([count * p, count * p, 2048**3]) / best(*ours, lambda: square @ square, repeats=3)
+        )
 
 
 def tiles(_):
-    lines, square = [], rows(2048, 2048)
+    lines = []
     for n, p, per_row in [(32768, 768, 256), (32768, 768, 1024), (16384, 4096, 512), (131072, 128, 256)]:
-        ours, count = evaluation(rows(n, p), per_row / n, "tiled", 1)
-        with threadpoolctl.threadpool_limits(1):
-            rate, dense = (
-                2e-9 * np.array([count * p, 2048**3]) / best(ours, lambda: square @ square, repeats=3)
-            )
-        lines.append([f"{n:,} x {p:,}", per_row, f"{rate:.0f}", f"{dense:.0f}", f"**{rate / dense:.0%}**"])
-    return table(["Rows x features", "Entries per row", "GFLOP/s", "sgemm", "Share"], lines)
+        whole, rate, dense = _tiles(n, p, per_row)
+        shares = [f"**{rate / dense:.0%}**", f"{whole / dense:.0%}"]
+        lines.append([f"{n:,} x {p:,}", per_row, f"{rate:.0f}", f"{dense:.0f}", *shares])
+    return table(["Rows x features", "Entries per row", "GFLOP/s", "sgemm", "Share", "With packing"], lines)
 
 
 def _product(n, per_row):

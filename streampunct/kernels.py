@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .compiled.gaussian import LEAST_EXPONENT, gaussian
+from .compiled.options import read_only
 from .data.blocks import Block
-
-# Below exp(-40) an entry is zero for every purpose, and soon a denormal that slows BLAS a hundredfold.
-_LEAST_EXPONENT = -40.0
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,16 @@ class Kernel:
         return block.squared_norms() if self.name == "rbf" else np.zeros(len(block), np.float32)
 
     def from_dots(self, dots: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Turn dot products into entries, in place. The squared norms broadcast against them."""
+        """Turn dot products into entries, in place. For a matrix, ``left`` is a column of squared norms."""
+        if self.name == "rbf" and dots.ndim == 2 and dots.dtype == left.dtype == right.dtype == np.float32:
+            dots = np.ascontiguousarray(dots)
+            gaussian(dots, read_only(left.ravel()), read_only(right), np.float32(self.gamma))
+            return dots
         if self.name == "rbf":
             dots -= left / 2
             dots -= right / 2
             dots *= 2 * self.gamma
-            return np.exp(np.clip(dots, _LEAST_EXPONENT, 0, out=dots), out=dots)
+            return np.exp(np.clip(dots, LEAST_EXPONENT, 0, out=dots), out=dots)
         if self.name == "poly":
             base = dots * self.gamma + self.coef0
             dots[...] = 1

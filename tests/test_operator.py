@@ -164,3 +164,12 @@ def test_the_alignment_is_the_theory_s(mask):
     S = PuncturedKernel(rows, eps, kernel="inner", center=False, mask=mask)
     alignment = (leading_eigenpairs(S, tol=1e-3).vectors[:, 0] @ classes) ** 2 / n
     assert alignment == pytest.approx(theory.SpikedModel(p / n, S.eps, snr, diagonal=0).alignment, abs=0.03)
+
+
+@pytest.mark.parametrize("gamma", [1e-4, 0.02, 3.0])
+def test_the_vector_exponential_is_as_good_as_float32(gamma):
+    dots = -np.random.default_rng(0).uniform(-1, 20, (40, 501)).astype(np.float32)
+    dots[0, :2] = np.nan, -np.inf
+    expected = np.exp(np.clip(dots * np.float32(2 * gamma), -40, 0).astype(np.float64))
+    found = Kernel("rbf", gamma).from_dots(dots, np.zeros((40, 1), np.float32), np.zeros(501, np.float32))
+    np.testing.assert_allclose(found, expected, rtol=2e-7)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import binding
 
 # Floats in a 64-byte cache line. Packed rows are padded to whole lines.
@@ -26,3 +27,10 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
     except RuntimeError:  # numba found no folder that it may write to
         return numba.njit(nogil=True, error_model="numpy")(function)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """numba would compile a loop twice, for writable arrays and for read-only ones."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -10,8 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from .emitter import intrinsic
 from .options import LINE, compiled
 
 # Dense columns that are held in registers at once.
@@ -130,7 +130,7 @@ def add_product(rows: tuple, by_row: np.ndarray, by_feature: np.ndarray, transpo
         for r in range(len(starts) - 1):
             entries = slice(starts[r], starts[r + 1])
             row = indices[entries], values[entries], by_row[r]
-            _add_panel(*row, by_feature, column, width, transposed)  # type: ignore[call-arg]
+            _add_panel(*row, by_feature, column, width, transposed)
 
 
 @intrinsic

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ..compiled import columns
+from ..compiled.options import read_only
 from .compressed import native
 from .moments import Missing, Moments, log1p
 from .sparse_block import SparseBlock, membership
@@ -107,14 +108,14 @@ class DenseBlock:
 
     def moments(self, missing: Missing) -> Moments:
         sums = np.zeros((4, self.values.shape[1]))
-        columns.moments(self._read_only(), missing.marker, missing.nan, sums)
+        columns.moments(read_only(self.values), missing.marker, missing.nan, sums)
         return Moments.from_sums(len(self), *sums)
 
     def affine(
         self, missing: Missing, fill: np.ndarray, shift: np.ndarray, scale: np.ndarray, dtype: Any
     ) -> DenseBlock:
         out = np.empty(self.values.shape, dtype)
-        columns.affine(self._read_only(), missing.marker, missing.nan, fill, shift, scale, out)
+        columns.affine(read_only(self.values), missing.marker, missing.nan, fill, shift, scale, out)
         return DenseBlock(out)
 
     def scale_rows(self, factors: np.ndarray) -> DenseBlock:
@@ -135,12 +136,6 @@ class DenseBlock:
         passed = test(self.values)
         row, column = divmod(int(passed.argmax()), passed.shape[1])
         return (row, column, self.values[row, column]) if passed[row, column] else None
-
-    def _read_only(self) -> np.ndarray:
-        """numba would compile each loop twice, for writable rows and for read-only ones."""
-        view = self.values.view()
-        view.flags.writeable = False
-        return view
 
 
 def as_block(raw: Any) -> Block:

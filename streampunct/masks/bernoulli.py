@@ -18,7 +18,7 @@ LEAST_EPS = 1e-8
 
 def _bound(mean: float) -> int:
     """A count that a binomial of this mean exceeds with a probability below 1e-20."""
-    return int(mean + 10 * math.sqrt(mean)) + 128
+    return int(mean + 10 * math.sqrt(mean)) + 192
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class BernoulliMask:
 
     @property
     def bits(self) -> int:
-        """A tile's side is ``2**bits``, so that it holds between 128 and 512 entries."""
-        return min(math.ceil(math.log2(128 / self.eps) / 2), 15)
+        """A tile's side is ``2**bits``, so that it holds between 256 and 1024 entries."""
+        return min(math.ceil(math.log2(256 / self.eps) / 2), 15)
 
     @property
     def side(self) -> int:
@@ -45,7 +45,7 @@ class BernoulliMask:
     def stages(self, room: Room) -> Iterator[Stage]:
         """Each stage holds a band of rows, and streams all later rows past it."""
         # A window should be narrow enough to stay in cache, but wide enough that a row meets several partners.
-        window = self.whole_tiles(min(room.window, max(512, 16 / self.eps)))
+        window = self.whole_tiles(min(room.window, max(512, 8 / self.eps)))
         cell_rows = self.whole_tiles(room.cell / (self.eps * window))
         key = randomness.key(self.seed, "bernoulli")
         resident = self.n if room.resident >= self.n else self.whole_tiles(room.resident)
@@ -91,16 +91,15 @@ class Rectangle:
     def cells(self, window: range | None) -> Iterator[Cell]:
         assert window is not None
         mask = self.mask
-        scale = np.float32(-1 / math.log1p(-mask.eps) if mask.eps < 1 else 0)
+        scale = np.float32(-math.log(2) / math.log1p(-mask.eps) if mask.eps < 1 else 0)
         rows = range(self.strip.start, min(self.strip.stop, window.stop))
         # Tiles at the edges are drawn whole and then trimmed.
         size = _bound(mask.eps * (min(len(rows), self.cell_rows) * len(window) + mask.side**2))
         i, j = index_buffers(size)
         for part in pieces(rows, self.cell_rows):
-            corners = (part.start, part.stop, window.start, window.stop)
+            corners = (rows.start, part.start, part.stop, window.start, window.stop)
             count = positions(self.key, scale, mask.bits, *corners, i[:size], j[:size])
             assert count >= 0
-            i[:count] += np.uint32(part.start - rows.start)
             # Trimming leaves indices of rows that do not exist behind it.
-            i[count : count + 64] = j[count : count + 64] = 0
-            yield Cell(i, j, count)
+            i[count : count + 64], j[count : count + 64] = part.start - rows.start, 0
+            yield Cell(i, j, count, len(part))

@@ -39,11 +39,14 @@ class Cell(NamedTuple):
     """``size`` entries (i, j), counted from the region's first row and from the window's first column.
 
     The arrays run on past ``size`` with valid indices, which lets the vector loops overshoot.
+    Entries are either scattered over a run of ``rows``, or fill square tiles of this ``side``.
     """
 
     i: np.ndarray
     j: np.ndarray
     size: int
+    rows: int = 0
+    side: int = 0
 
 
 def index_buffers(size: int) -> tuple[np.ndarray, np.ndarray]:

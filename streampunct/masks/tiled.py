@@ -131,7 +131,7 @@ class Tiles:
         i, j = index_buffers(min(per_cell, len(self._share)) * area)
         for tiles in pieces(self._share, per_cell):
             tile_positions(starts, pairs[tiles.start : tiles.stop], self.mask.side, starts[-1], i, j)
-            yield Cell(i, j, len(tiles) * area)
+            yield Cell(i, j, len(tiles) * area, side=self.mask.side)
 
     def _starts(self) -> np.ndarray:
         """Where each bundle starts among the group's rows, and where the last one ends."""

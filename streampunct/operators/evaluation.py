@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,10 +69,8 @@ class Recipe:
         if self.means is not None:
             panel.means[place] = self.means.read(first + rows.start, first + rows.stop)
 
-    def entries(
-        self, rows: Panel, top: int, columns: Panel, left: int, cell: Cell, patches: bool
-    ) -> np.ndarray:
-        values = rows.dots(top, columns, left, cell, patches)
+    def entries(self, rows: Panel, top: int, columns: Panel, left: int, cell: Cell) -> np.ndarray:
+        values = rows.dots(top, columns, left, cell)
         if self.kernel.linear:
             return values
         values = values.astype(self.dtype, copy=False)
@@ -124,10 +122,26 @@ def _evaluate_stages(
         panel = Panel.empty(resident, recipe.data.features, mask, recipe.dtype)
         for stage in stages:
             if not runtime.saved(len(stage.jobs)):
-                runtime.run(_load, [(recipe, panel, *part) for part in _loads(runtime, recipe.data, stage)])
-            jobs = [(recipe, mask, panel, stage.rows, job) for job in stage.jobs]
-            runtime.run(_evaluate_job, jobs, receive=receive, durable=True)
+                load_stage(runtime, recipe, panel, stage)
+            evaluate_stage(runtime, recipe, mask, panel, stage, receive)
     return results
+
+
+def load_stage(runtime: Runtime, recipe: Recipe, panel: Panel, stage: Stage) -> None:
+    runtime.run(_load, [(recipe, panel, *part) for part in _loads(runtime, recipe.data, stage)])
+
+
+def evaluate_stage(
+    runtime: Runtime,
+    recipe: Recipe,
+    mask: Mask,
+    panel: Panel,
+    stage: Stage,
+    receive: Callable[[list[Values]], None] | None = None,
+) -> None:
+    """The panel holds the stage's rows."""
+    jobs = [(recipe, mask, panel, stage.rows, job) for job in stage.jobs]
+    runtime.run(_evaluate_job, jobs, receive=receive, durable=True)
 
 
 def _loads(runtime: Runtime, data: Dataset, stage: Stage) -> list[tuple[list[tuple[int, range]]]]:
@@ -189,9 +203,7 @@ def _evaluate_job(
         for number, region in enumerate(regions):
             for cell in region.cells(window):
                 runtime.heartbeat()
-                values = recipe.entries(
-                    panel, region.rows[0].start - origin, columns, left, cell, mask.patches
-                )
+                values = recipe.entries(panel, region.rows[0].start - origin, columns, left, cell)
                 parcels[number].write(filled[number], values)
                 filled[number] += cell.size
     meter.count("entries", sum(filled))

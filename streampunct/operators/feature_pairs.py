@@ -34,9 +34,7 @@ def punctured_covariance(
             for window in region.windows():
                 for cell in region.cells(window):
                     left = window.start if window else 0
-                    values[at : at + cell.size] = panel.dots(
-                        region.rows[0].start, panel, left, cell, mask.patches
-                    )
+                    values[at : at + cell.size] = panel.dots(region.rows[0].start, panel, left, cell)
                     at += cell.size
         return [], (values, np.vecdot(columns, columns))
 

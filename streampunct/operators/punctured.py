@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from ..compiled.entries import multiply
-from ..masks.layout import Cell, Ranges, Region, length
+from ..compiled.entries import collect, multiply, spread
+from ..compiled.options import read_only
+from ..masks.layout import Cell, Ranges, Region, length, pieces
 from ..runtime.runtime import Runtime
 from ..runtime.shelf import Parcel, zeros
 from ..runtime.sweep import sweep
@@ -20,6 +21,7 @@ from ..runtime.tall import Tall
 from .base import MOST_VECTORS, balance, scatter_product
 
 _ENTRIES_PER_SHARE = 2**17
+_PIECE_ROWS = 2**12
 
 
 class Values(NamedTuple):
@@ -94,13 +96,18 @@ class _Gathered:
     def __init__(self, vectors: Tall, ranges: Ranges, columns: slice) -> None:
         self._columns, self._width = columns, len(range(vectors.width)[columns])
         self._places = list(zip(itertools.accumulate(map(len, ranges), initial=0), ranges, strict=False))
-        self.vectors, self.sums = zeros((2, length(ranges) + 1, _padded(self._width)), np.float32)
+        self.lines = zeros((_padded(self._width) // 8, length(ranges) + 1, 2, 8), np.float32)
         for at, rows in self._places:
-            vectors.copy_to(self.vectors[at : at + len(rows), : self._width], rows.start, columns)
+            for start, piece in vectors.pieces(rows.start, rows.stop):
+                spread(
+                    read_only(piece), self._columns.start, self._width, self.lines, at + start - rows.start
+                )
 
     def add_to(self, out: Tall) -> None:
         for at, rows in self._places:
-            out.add(rows.start, self.sums[at : at + len(rows), : self._width], self._columns)
+            for some in pieces(range(len(rows)), _PIECE_ROWS):
+                sums = collect(self.lines, at + some.start, len(some), self._width)
+                out.add(rows.start + some.start, sums, self._columns)
 
 
 def _add_values(runtime: Runtime, share: Sequence[Values], vectors: Tall, out: Tall) -> None:
@@ -116,7 +123,7 @@ def _add_values(runtime: Runtime, share: Sequence[Values], vectors: Tall, out: T
                 columns = rows if window is None else _Gathered(vectors, (window,), some)
                 for cell, values in cells:
                     runtime.heartbeat()
-                    multiply(values, cell.i, cell.j, rows.vectors, columns.vectors, rows.sums, columns.sums)
+                    multiply(values, cell.i, cell.j, rows.lines, columns.lines)
                 if columns is not rows:
                     columns.add_to(out)
             rows.add_to(out)

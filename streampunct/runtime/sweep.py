@@ -18,7 +18,7 @@ SliceFunction = Callable[..., tuple[Sequence[np.ndarray], Any]]
 
 _TASK_BYTES = 2**26
 _MOST_TASKS = 1024
-_SMALLEST_TASK = 2**18
+_SMALLEST_TASK = 2**20
 _MOST_ROWS = 2**14
 
 

@@ -79,14 +79,18 @@ class Tall:
                 (part, top, top + rows.start, top + rows.stop) for rows in part.spans(a - top, b - top)
             )
 
+    def pieces(self, start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
+        """The same pieces' values, each with the number of its first row."""
+        return ((a, part.read(a - top, b - top)) for part, top, a, b in self._pieces(start, stop))
+
     def localised(self, shelf: Shelf) -> Tall:
         """The same values, all on this shelf."""
         return Tall(self.bounds, [shelf.local(part) for part in self.parts])
 
-    def copy_to(self, out: np.ndarray, start: int, columns: slice = slice(None)) -> np.ndarray:
+    def copy_to(self, out: np.ndarray, start: int) -> np.ndarray:
         """Fill ``out`` with the rows from ``start``."""
-        for part, top, a, b in self._pieces(start, start + len(out)):
-            out[a - start : b - start] = part.read(a - top, b - top)[..., columns]
+        for at, rows in self.pieces(start, start + len(out)):
+            out[at - start : at - start + len(rows)] = rows
         return out
 
     def add(self, start: int, rows: np.ndarray, columns: slice = slice(None)) -> None:
