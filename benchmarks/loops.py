@@ -154,5 +154,5 @@ def small_jobs(stores):
     with tempfile.TemporaryDirectory() as cache:
         demo = command("demo", NUMBA_CACHE_DIR=cache)
         cold, warm, usage = best(demo, demo, command("--help"), repeats=1)
-    starting = f"`streampunct --help` takes {usage:.2f} s. The first `streampunct demo` compiles for {cold - warm:.1f} s."
+    starting = f"`streampunct --help` takes {usage:.2f} s. The first `demo` compiles for {cold - warm:.1f} s."
     return f"{table(['Warm fit on 1,000 x 50', 'Ours, ms', 'scikit-learn, ms'], lines)}\n\n{starting}"

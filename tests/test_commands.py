@@ -124,7 +124,7 @@ def test_apply_refuses_what_is_no_model_and_rows_that_do_not_fit(data, out, tmp_
 
 @pytest.mark.parametrize("lost", ["eigenvalues", "model", "chunks"])
 def test_a_result_that_was_copied_in_part_is_refused(lost, data, out, tmp_path):
-    run("embed", data, out, "-k", 2)
+    run("embed", data, out, "-k", 9)
     for folder in list(out.glob("model/*/c")) if lost == "chunks" else [out / lost]:
         shutil.rmtree(folder)
     assert str(out) in refusal("apply", out, data, tmp_path / "new")

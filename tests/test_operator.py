@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from support import KERNELS
 
 from streampunct import BudgetError, InputError, KernelPCA, PuncturedKernel, leading_eigenpairs, theory
+from streampunct.kernels import Kernel
 
 X = naive.spiked(501, 150) + np.float32(0.3)
 

@@ -105,7 +105,7 @@ def test_a_full_disk_is_named_and_the_earlier_result_kept(steps, planted, out):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_real_signal(name, tmp_path, out):
-    run("generate", tmp_path / "X", "--n", 100_000, "--p", 128, "--snr", 4)
+    run("generate", tmp_path / "X", "--n", 200_000, "--p", 128, "--snr", 4)
     arguments = ["embed", tmp_path / "X", out, "-k", 1, "--method", "punctured", "--memory", "1GiB"]
     arguments += ["--threads", 2, "--scratch", tmp_path]
     with start(*arguments) as process:

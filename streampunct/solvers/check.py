@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import meter
 from ..data.blocks import Block
 from ..kernels import Kernel, Points
 
@@ -42,7 +43,11 @@ class Check:
 
     def products(self, start: int, block: Block, vectors: np.ndarray) -> np.ndarray:
         """A block's share of ``K[rows] @ [vectors, 1]``."""
+        if self.kernel.linear:
+            sums = block.weighted_sums(np.column_stack([vectors, np.ones(len(block))]))
+            return (self.points.rows @ sums.T).astype(np.float64)
         entries = self.kernel.against(block, self.points).astype(np.float64)
+        meter.count("entries", entries.size)
         if self.centring == "degree":  # scikit-learn leaves the diagonal out
             inside = np.flatnonzero((self.rows >= start) & (self.rows < start + len(block)))
             entries[self.rows[inside] - start, inside] = 0
@@ -75,7 +80,11 @@ class Comparison:
     def lifts(self, values: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
         """How far the Rayleigh quotients lie above the values. A vector may live on rows that were not checked."""
         seen = np.maximum(self.weights @ self.vectors**2, mean_squares / 2)
-        return self.weights @ (self.errors(values) * self.vectors) / np.maximum(seen, 1e-300)
+        terms = self.weights[:, None] * self.errors(values) * self.vectors
+        total = terms.sum(axis=0)
+        # An estimate that rests on a single row is shrunk to nothing.
+        trust = np.maximum(1 - len(terms) * terms.var(axis=0) / np.maximum(total**2, 1e-300), 0)
+        return trust * total / np.maximum(seen, 1e-300)
 
     def errors(self, values: np.ndarray) -> np.ndarray:
         return self.images - values * self.vectors

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import meter, randomness
+from .. import randomness
 from ..data.blocks import Block
 from ..operators.landmarks import LandmarkMap, whitening
 from ..runtime.runtime import Runtime
@@ -28,7 +28,6 @@ def examine(
 
     def visit(start: int, block: Block, rows: np.ndarray) -> tuple[list, tuple]:
         rows = rows.astype(np.float64)
-        meter.count("entries", len(block) * len(check.rows) if check else 0)
         products = check and check.products(start, block, rows)
         return [], (
             pull(block, rows),

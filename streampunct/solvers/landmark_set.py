@@ -71,6 +71,10 @@ class LandmarkSet:
         self._centres = np.where(sizes[:, None] > 0, sums / np.maximum(sizes, 1)[:, None], self._rows).astype(
             sums.dtype
         )
+        if self._problem.centring == "degree":
+            # A lone row's entry with itself does not count, but as a landmark it would pass for a cluster.
+            degrees = self._problem.kernel.among(self._centres) @ sizes
+            self._centres = self._centres[(sizes > 1) | (degrees - 1 >= 0.1 * np.median(degrees - 1))]
         squares = np.nan_to_num(np.asarray(found, np.float64), posinf=0, neginf=0)
         excess = np.maximum(squares - np.median(squares), 0)
         excess = (excess / (excess.max() or 1)) ** 2

@@ -64,6 +64,8 @@ class Fitted:
 
     Attributes
     ----------
+    least : float
+        Eigenvalues below this are rounding errors.
     directions : ndarray
         The eigenvectors as combinations of the basis's features, after the features' mean.
     degrees, diagonal : Tall or None
@@ -74,6 +76,7 @@ class Fitted:
 
     basis: Basis
     values: np.ndarray
+    least: float
     coefficients: np.ndarray
     offsets: np.ndarray
     mean_squares: np.ndarray
@@ -136,7 +139,7 @@ def fit_basis(
             features, halfway = stored * degrees, stored * np.sqrt(degrees)
         products = check and check.products(start, block, stored)
         pulls = pull(block, np.column_stack([stored, np.ones(len(block))])).T if pulling else None
-        meter.count("entries", entries.size + len(block) * (len(check.rows) if check else 0))
+        meter.count("entries", entries.size)
         if mapping.degrees and degrees is not None:
             beside = np.column_stack([degrees, mapping.degrees.least(entries)])
         else:
@@ -150,6 +153,9 @@ def fit_basis(
     if not np.isfinite(gram).all():
         raise NotFinite
     whiten, mean, degrees = basis.whiten, total / n, None
+    noise = (
+        100 * np.finfo(np.float64).eps * np.square(total @ whiten).sum() / n * (problem.centring == "mean")
+    )
     if problem.centring == "mean":
         gram = gram - np.outer(total, mean)
     gram = whiten.T @ gram @ whiten
@@ -166,7 +172,8 @@ def fit_basis(
         live = values > 0
         coefficients = whiten @ (directions * live / np.sqrt(np.where(live, values, 1)))
         mean_squares = live / n
-    real = values > resolution(values, dtype)  # the others are rounding errors, and so are their vectors
+    least = max(resolution(np.append(values, 0), dtype), noise)
+    real = values > least  # the others are rounding errors, and so are their vectors
     values, coefficients, mean_squares = values * real, coefficients * real, mean_squares * real
     missing = max(count - len(values), 0)
     values, mean_squares = np.pad(values, (0, missing)), np.pad(mean_squares, (0, missing))
@@ -176,6 +183,7 @@ def fit_basis(
     return Fitted(
         basis,
         values,
+        least,
         coefficients,
         offsets,
         mean_squares,

@@ -13,7 +13,7 @@ from ..data.blocks import as_block
 from ..operators.covariance import KnownProduct
 from ..runtime.runtime import Runtime
 from .check import importance
-from .goal import Goal, resolution
+from .goal import Goal
 from .landmark_set import ROUNDS_OF_POLES, LandmarkSet
 from .nystrom import Basis, Fitted, fit_basis, round_bytes
 from .outliers import Outliers, find_outliers
@@ -133,7 +133,7 @@ class Refinement:
         label = "" if piloting else f"Refining, pass {number}"
         fitted, outliers = fit_basis(runtime, problem, basis, goal.watched, check, self.pulling, label), None
         if fitted.diagonal is not None:
-            smallest = max(fitted.values[goal.k - 1], resolution(fitted.values, problem.dtype))
+            smallest = max(fitted.values[goal.k - 1], fitted.least)
             columns = basis.whiten @ self._leading(fitted) if piloting else None
             outliers = find_outliers(runtime, problem, fitted, columns, goal.k, goal.tol * smallest / 2)
         if piloting:

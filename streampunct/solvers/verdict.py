@@ -10,7 +10,7 @@ from ..data.blocks import as_block
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import take
 from .check import Check, Comparison
-from .goal import Goal, resolution
+from .goal import Goal
 from .nystrom import Fitted
 from .outliers import Outliers
 from .poles import Pull
@@ -60,7 +60,7 @@ def judge(
     # Landmarks miss the part of the diagonal that noise puts there, which lifts every eigenvalue.
     own, squares = fitted.values[:watched], fitted.mean_squares[:watched]
     lifts = comparison.lifts(own, squares)
-    values, least = own + lifts, resolution(own, problem.dtype)
+    values, least = own + lifts, fitted.least
     # The lifts are measured with noise, which must not make the bulk look flatter than it is.
     spectrum = np.append(values[:k], own[k:] + np.median(lifts[k:]))
     errors, scales = comparison.errors(values), np.maximum(np.abs(values[:k]), least)
