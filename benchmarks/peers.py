@@ -114,10 +114,18 @@ def fashion(stores):
 
 def sparse(stores):
     path = stores.counts(100_000)
-    score, enough = variance_error(stores, path, 20, leading=9), lambda error: error <= 1e-3
+    score, enough = variance_error(stores, path, 20), lambda error: error <= 1e-3
     runs, job = [ours(stores, path, score, "pca", 20)], {"task": "pca", "k": 20, "svd_solver": "arpack"}
     runs += climb(
-        stores, path, "sklearn_pca", score, enough, "scikit-learn PCA, arpack", "tol", [0.3, 0.1, 0.01], **job
+        stores,
+        path,
+        "sklearn_pca",
+        score,
+        enough,
+        "scikit-learn PCA, arpack",
+        "tol",
+        [0.1, 0.03, 0.01],
+        **job,
     )
     path, rows = stores.counts(1_000_000), []
     for task, k, score in (("pca", 20, lambda _: np.nan), ("cluster", 10, ari(path))):

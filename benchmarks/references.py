@@ -23,8 +23,8 @@ def alignment(path):
     return lambda vectors: (vectors[:, 0] @ classes) ** 2 / len(classes)
 
 
-def variance_error(stores, path, k, leading=None):
-    """The largest relative error among the leading variances."""
+def variance_error(stores, path, k):
+    """The largest relative error among the variances."""
 
     def exact():
         if path.name.startswith("counts"):
@@ -46,7 +46,7 @@ def variance_error(stores, path, k, leading=None):
         return eigh(squares - np.outer(total, total) / n, subset_by_index=[p - k, p - 1])[0][::-1] / (n - 1)
 
     variances = stores.remembered(f"{path.stem}-variances-{k}", exact)
-    return lambda found: np.abs(found / variances - 1)[:leading].max()
+    return lambda found: np.abs(found / variances - 1).max()
 
 
 def kernel_overlap(stores, path, gamma, k):

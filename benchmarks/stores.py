@@ -13,11 +13,11 @@ from streampunct.store.planted import Mixture
 
 
 class Counts:
-    """Planted classes of counts: each class makes its own 3% of the genes three times as likely."""
+    """Planted classes of counts: each class makes its own 5% of the genes three times as likely."""
 
     def __init__(self, genes=30_000, classes=10, density=0.02):
         generator = np.random.default_rng(0)
-        rates = generator.lognormal(0, 1, genes) * np.where(generator.random((classes, genes)) < 0.03, 3, 1)
+        rates = generator.lognormal(0, 0.5, genes) * np.where(generator.random((classes, genes)) < 0.05, 3, 1)
         self.draws = round(1.03 * density * genes)
         self.means = rates / rates.sum(axis=1, keepdims=True) * self.draws
 

@@ -19,7 +19,9 @@ def in_memory(path):
         return np.asarray(group["X"][...], np.float32)
     import anndata
 
-    return anndata.io.read_elem(group["X"]).astype(np.float32, copy=False)
+    X = anndata.io.read_elem(group["X"])
+    X.indptr = X.indptr.astype(X.indices.dtype)
+    return X
 
 
 def lazy(path):

@@ -23,6 +23,13 @@ _AHEAD = 16
 @compiled
 def has_duplicates(starts: np.ndarray, indices: np.ndarray, features: int) -> bool:
     """Whether some row names a feature twice. Unlike SciPy's test, it lets unsorted rows pass."""
+    descents = 0
+    for r in range(len(starts) - 1):
+        row = indices[starts[r] : starts[r + 1]]
+        for e in range(len(row) - 1):
+            descents += row[e] >= row[e + 1]
+    if not descents:
+        return False
     last = np.full(features, -1, np.int32)
     found = False
     for r in range(len(starts) - 1):
@@ -30,6 +37,13 @@ def has_duplicates(starts: np.ndarray, indices: np.ndarray, features: int) -> bo
             found |= last[indices[e]] == r
             last[indices[e]] = r
     return found
+
+
+@compiled
+def scale(values: np.ndarray, factor: float, out: np.ndarray) -> None:
+    """In float64, whatever the two dtypes."""
+    for e in range(len(values)):
+        out[e] = values[e] * factor
 
 
 @compiled

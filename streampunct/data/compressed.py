@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..errors import InputError
 from .arrays import Array, Cursor
@@ -71,3 +72,10 @@ class Compressed:
             for first in range(starts[0], starts[-1], piece):
                 last = min(first + piece, starts[-1])
                 yield np.repeat(numbers, np.diff(starts.clip(first, last))), *self.entries(first, last)
+
+
+def csr_view(values: np.ndarray, indices: np.ndarray, starts: np.ndarray, features: int) -> csr_array:
+    """SciPy's constructor would copy any view of a much larger array. ``starts`` need not begin at zero."""
+    rows = csr_array((len(starts) - 1, features), dtype=values.dtype)
+    rows.data, rows.indices, rows.indptr = values, indices, (starts - starts[0]).astype(indices.dtype)
+    return rows

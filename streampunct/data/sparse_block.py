@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from ..compiled import sparse
+from ..compiled.options import read_only
 from .moments import Missing, Moments, log1p
 
 # A feature that is stored in more than this share of a block's rows is written out and shifted in place.
@@ -135,18 +136,22 @@ class SparseBlock:
         counts = sparse.count(self.indices, self.features)
         crowded = np.flatnonzero(counts > _CROWDED * len(self))
         unstored = fill if self.gaps or missing.marker == 0 else np.zeros(self.features)
+        with np.errstate(over="ignore"):
+            offsets = np.vstack([self.offsets * scale, (unstored - shift) * scale]).astype(dtype)
+        factors = np.hstack([self.factors, np.ones((len(self), 1))]).astype(dtype)
+        if not (len(crowded) or missing.any() or self.gaps) and (scale == scale[0]).all():
+            return SparseBlock(
+                self.starts, self.indices, _scaled(self.values, scale[0], dtype), factors, offsets
+            )
         table = np.stack([fill, unstored, scale], axis=1, dtype=np.float64)
         table[crowded, 1] = shift[crowded]
         slots = np.full(self.features, -1, np.int32)
         slots[crowded] = np.arange(len(crowded))
-        with np.errstate(over="ignore"):
-            offsets = np.vstack([self.offsets * scale, (unstored - shift) * scale]).astype(dtype)
         size = len(self.values) + len(crowded) * len(self) - int(counts[crowded].sum())
         out = np.empty_like(self.starts), np.empty(size, np.uint32), np.empty(size, dtype)
         blank = crowded.astype(np.uint32), offsets[-1, crowded]
         sparse.affine(self._rows, missing.marker, missing.nan, table, slots, blank, out)
         offsets[-1, crowded] = 0  # earlier shifts found the same features crowded, and are zero there too
-        factors = np.hstack([self.factors, np.ones((len(self), 1))]).astype(dtype)
         return SparseBlock(*out, factors, offsets)
 
     def scale_rows(self, factors: np.ndarray) -> SparseBlock:
@@ -171,6 +176,12 @@ class SparseBlock:
             return None
         row = np.searchsorted(self.starts, np.uint64(found[0]), side="right") - 1
         return int(row), int(self.indices[found[0]]), self.values[found[0]]
+
+
+def _scaled(values: np.ndarray, factor: float, dtype: Any) -> np.ndarray:
+    out = np.empty(len(values), dtype)
+    sparse.scale(read_only(values), factor, out)
+    return out
 
 
 def membership(groups: np.ndarray, count: int, dtype: Any) -> csr_array:

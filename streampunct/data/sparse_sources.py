@@ -11,7 +11,7 @@ from scipy.sparse import coo_array, csr_array
 from .. import meter
 from ..errors import InputError
 from .arrays import Array, Group
-from .compressed import Compressed
+from .compressed import Compressed, csr_view
 from .sources import Source
 from .transposing import ENTRY_BYTES, WINDOW, transpose
 
@@ -51,10 +51,7 @@ class CsrSource(SparseSource):
         starts = self.matrix.starts(start, stop)
         indices, values = self.matrix.entries(starts[0], starts[-1])
         meter.count("bytes", (stop - start) * self.row_bytes)
-        rows = csr_array((stop - start, self.features), dtype=self.dtype)
-        # SciPy's constructor would copy any view of a much larger array.
-        rows.data, rows.indices, rows.indptr = values, indices, (starts - starts[0]).astype(indices.dtype)
-        return rows
+        return csr_view(values, indices, starts, self.features)
 
 
 class CscSource(SparseSource):

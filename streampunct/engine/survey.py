@@ -51,7 +51,7 @@ def sample_size(data: Dataset) -> int:
 
 def keeps_all(runtime: Runtime, data: Dataset) -> bool:
     source = data.source
-    fits = source.rows * source.row_bytes <= runtime.sites * runtime.budget.pool // 2
+    fits = source.rows * source.row_bytes <= runtime.sites * runtime.budget.pool * 4 // 5
     return not source.in_memory and (fits or sample_size(data) == source.rows)
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
+from ..data.compressed import csr_view
 from ..data.sources import Source, stack
 from .shelf import Parcel, Shelf
 
@@ -26,8 +26,7 @@ class SparseParcel:
     def read(self, start: int, stop: int) -> Any:
         pointers = self.pointers.read(start, stop + 1)
         a, b = int(pointers[0]), int(pointers[-1])
-        arrays = (self.values.read(a, b), self.indices.read(a, b), pointers - pointers[0])
-        return scipy.sparse.csr_array(arrays, shape=(stop - start, self.shape[1]))
+        return csr_view(self.values.read(a, b), self.indices.read(a, b), pointers, self.shape[1])
 
 
 def keep(shelf: Shelf, rows: Any) -> Parcel | SparseParcel:

@@ -15,19 +15,22 @@ import numpy as np
 
 from .scratch import Scratch
 
-_OWN_PAGES = 2**21
+_HUGE_PAGE = 2**21
+# Parts live long, and the holes that malloc would leave between them count as resident memory.
+_LEAST_MAPPED_PART = 2**17
 _PIECE_BYTES = 2**21
 
 
-def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def zeros(shape: tuple[int, ...], dtype: Any, least_mapped: int = _HUGE_PAGE) -> np.ndarray:
     """Aligned zeros. Large ones get pages of their own, which unlike malloc's are sure to be given back."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size < _OWN_PAGES or not hasattr(mmap, "MAP_PRIVATE"):
+    if size < least_mapped or not hasattr(mmap, "MAP_PRIVATE"):
         spare = np.zeros(size + 64, np.uint8)
         return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
     pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
     with contextlib.suppress(AttributeError, OSError):
-        pages.madvise(mmap.MADV_HUGEPAGE)
+        if size >= _HUGE_PAGE:
+            pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, dtype).reshape(shape)
 
 
@@ -139,7 +142,7 @@ class Shelf:
     def allocate(self, shape: tuple[int, ...], dtype: Any) -> Parcel:
         with self._lock:
             if self._used + math.prod(shape) * np.dtype(dtype).itemsize <= self.pool:
-                return self.adopt(zeros(shape, dtype))
+                return self.adopt(zeros(shape, dtype, max(_LEAST_MAPPED_PART, min(self.pool >> 14, _HUGE_PAGE))))
         return Parcel(self, shape, dtype, None)
 
     def put(self, array: np.ndarray) -> Parcel:
