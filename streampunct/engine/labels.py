@@ -4,11 +4,10 @@ import functools
 import warnings
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from .. import randomness
+from ..runtime.budget import K_MEANS_BYTES, PROCESS_BYTES
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import sweep
 from ..runtime.tall import Tall
@@ -39,10 +38,13 @@ def centres(runtime: Runtime, vectors: Tall, factors: np.ndarray, k: int, seed: 
     draws, chances, rows = drawn[:, 0], drawn[:, 1], drawn[:, 2:]
     share = min(max(_ROWS_FOR_RESTARTS, 16 * k) / len(rows), 1)
     few = draws <= share
+    if runtime.budget.overhead == PROCESS_BYTES:
+        runtime.shelf.shrink(K_MEANS_BYTES)
+    from sklearn.cluster import KMeans  # only here, since it takes a second and much memory
+    from sklearn.exceptions import ConvergenceWarning
+
     with _controller().limit(limits=1, user_api="openmp"), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", ConvergenceWarning
-        )  # too few distinct rows: the report's sizes show it
+        warnings.simplefilter("ignore", ConvergenceWarning)  # of too few distinct rows, which the sizes show
         best = KMeans(k, n_init=10, random_state=seed % 2**32).fit(
             rows[few], sample_weight=1 / np.minimum(chances[few] * share, 1)
         )

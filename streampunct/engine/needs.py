@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..data.dataset import Dataset
 from ..errors import BudgetError
 from ..operators.feature_pairs import pairs_bytes
-from ..runtime.budget import MIB, parse_memory, round_up
+from ..runtime.budget import K_MEANS_BYTES, MIB, PROCESS_BYTES, parse_memory, round_up
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import summary_bytes
 from ..solvers.extension import LEAST_LANDMARKS
@@ -62,7 +62,9 @@ def _checked(runtime: Runtime, data: Dataset, settings: Settings) -> Runtime:
         sizes += [] if exact.keeps_rows(runtime, n, p, itemsize) else [checking, mapping]
     else:
         watched = Goal(k, 1).watched
-        landmarks = first_rows(p, watched) + min(2 * watched, p)
+        landmarks = first_rows(n, p, watched) + min(2 * watched, p)
         sizes += [round_bytes(runtime, n, p, landmarks, landmarks, True)]
+    if settings.task == "cluster" and runtime.budget.overhead == PROCESS_BYTES:
+        sizes += [K_MEANS_BYTES - (runtime.budget.total - PROCESS_BYTES - runtime.budget.pool)]
     runtime.budget.require(max(sizes, default=0), "This job", "ask for fewer components" * (k > 2))
     return runtime

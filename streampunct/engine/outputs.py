@@ -13,6 +13,7 @@ from ..runtime.sweep import sweep
 from ..runtime.tall import Tall
 from ..solvers.goal import resolution
 from ..solvers.problem import Problem, Solution
+from . import labels
 from .model import Model
 from .prepare import Features
 from .settings import Settings
@@ -128,8 +129,6 @@ def _cluster(
     model: Model,
     to_unit: np.ndarray,
 ) -> tuple[Model, Any, np.ndarray]:
-    from . import labels  # scikit-learn's clustering takes a while to import
-
     k, place = settings.k, np.arange(settings.k)
     # k classes take k - 1 vectors, beside the constant one that normalisation keeps and centring removes.
     used = place < (k - 1 if problem.centring != "degree" and (settings.center or k == 2) else k)

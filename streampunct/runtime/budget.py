@@ -16,10 +16,12 @@ from dask.utils import format_bytes, parse_bytes
 from ..errors import BudgetError, InputError
 
 MIB = 2**20
-# Python, NumPy, SciPy, scikit-learn, zarr, dask and numba, with a cold compile cache. A constant rather
+# Python, NumPy, SciPy, zarr, dask, numba with a cold cache, and a format's library. A constant rather
 # than a measurement, so that the same command always makes the same plan.
 PROCESS_BYTES = 320 * MIB
-# A dask worker never imports scikit-learn.
+# What importing scikit-learn adds, if it finds pandas too.
+K_MEANS_BYTES = 64 * MIB
+# A dask worker, beyond which dask keeps a margin of its own.
 WORKER_BYTES = 280 * MIB
 # A thread holds at most this many arrays of a slice's size, counting what the allocator keeps back.
 SLICES_PER_THREAD = 8

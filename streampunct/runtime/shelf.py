@@ -168,6 +168,11 @@ class Shelf:
             self._resident[parcel] = None
         return parcel
 
+    def shrink(self, size: int) -> None:
+        """Give up part of the pool for good."""
+        with self.reserve(size):
+            self.pool -= min(size, self.pool)
+
     def give_back(self, size: int) -> None:
         with self._lock:
             self._used -= size

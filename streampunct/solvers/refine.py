@@ -27,9 +27,9 @@ _PILOT_ROUNDS = 5
 Guess = Callable[[], tuple[np.ndarray, np.ndarray] | None]
 
 
-def first_rows(p: int, watched: int) -> int:
-    """How many rows the first round draws as landmarks: more where they are cheap."""
-    return max(32, watched, min(4096 // p, 160), min(3 * watched, 2**17 // p))
+def first_rows(n: int, p: int, watched: int) -> int:
+    """How many rows the first round draws as landmarks: more where they are cheaper than another round."""
+    return max(32, watched, min(4096 // p, 160, 2**28 // n), min(3 * watched, 2**17 // p))
 
 
 class Refinement:
@@ -45,7 +45,7 @@ class Refinement:
         self.chances = np.full(self.pilot.n, 1 / self.pilot.n)
         self.pulling, self.crowded, self.ahead, self.hopeful = True, False, False, False
         self.checked = MOST_CHECKED
-        self.first_rows = first_rows(problem.p, goal.watched)
+        self.first_rows = first_rows(problem.n, problem.p, goal.watched)
         poles, most = min(ROUNDS_OF_POLES * goal.watched, problem.p), min(self.pilot.n // 3, MOST_LANDMARKS)
         while most > 2 * self.first_rows and self._bytes(most + poles) > runtime.budget.pool:
             most = most * 7 // 8
