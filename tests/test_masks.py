@@ -8,7 +8,7 @@ import scipy.sparse.csgraph
 import scipy.stats
 from support import store
 
-from streampunct import PuncturedKernel
+from streampunct import KernelPCA, PuncturedKernel
 from streampunct.masks.bernoulli import BernoulliMask
 from streampunct.masks.layout import Room
 from streampunct.masks.tiled import TiledMask
@@ -208,3 +208,11 @@ def test_tiles_streamed_in_rounds_hold_the_right_values(tmp_path):
     expected = (X[found.row[some]].astype(np.float64) * X[found.col[some]]).mean(axis=1)
     np.testing.assert_allclose(found.data[some], expected, atol=1e-5 * np.abs(expected).max())
     assert naive.distance(S @ X[:, :2], found @ X[:, :2]) < 1e-5
+
+
+@pytest.mark.parametrize("chunk_rows", [256, 500, 7000, 12_000])
+def test_the_tiled_mask_reads_little_whatever_the_chunks(chunk_rows, tmp_path):
+    path = store(tmp_path / "X", naive.spiked(120_000, 32), (chunk_rows, 32), compressors=None)
+    options = {"kernel": "inner", "method": "punctured", "mask": "tiled", "entries_per_row": 32}
+    report = KernelPCA(1, memory="28MiB", **options).fit(path).report_
+    assert report["mask"]["groups"] > 1 and report["passes"] <= 4.01

@@ -11,12 +11,13 @@ from ..solvers.lanczos import basis_width, block_width
 from . import auto, exact, linear, punctured
 from .model import Model
 from .outputs import output_dtype
+from .prepare import scout_batches
 from .settings import Settings
 from .survey import keeps_all, sample_size
 
 _BYTES_READ = 0.9e9  # a second: decompressed, checked and cast
 _DENSE = 40e9  # multiply-adds a second in a matrix product
-_SCATTERED = 4e9  # the same, for a Bernoulli mask's entries
+_SCATTERED = 5e9  # the same, for a Bernoulli mask's entries
 _APPLIED = 1.5e9  # kept entries times vectors, a second
 _PRODUCTS = 16  # a usual number of iterations
 
@@ -54,8 +55,9 @@ def make_plan(runtime: Runtime, data: Dataset, settings: Settings) -> Plan:
     work = (_punctured if settings.method == "punctured" else _linear if settings.linear else _nonlinear)(
         runtime, data, settings
     )
-    passes = 1 + (settings.kernel == "cosine") + work.passes
-    copied = keeps_all(runtime, data)
+    scouted = scout_batches(runtime, data, settings) * sample_size(data) / n
+    passes = 1 + (settings.kernel == "cosine") + work.passes + scouted - (scouted > 0 and work.passes > 1)
+    copied = keeps_all(runtime, data) or punctured.splits_chunks(runtime, data, settings)
     # The sample, the copy of the data, and three arrays of results.
     kept = work.kept + sample_size(data) * data.source.row_bytes + copied * size + 24 * n * settings.k
     reads = 1 if copied else passes
@@ -91,7 +93,7 @@ def plan_applying(runtime: Runtime, data: Dataset, model: Model) -> Plan:
 
 def _vector_bytes(runtime: Runtime, rows: int, k: int) -> int:
     """The solver's basis at a restart, and each lane's accumulator."""
-    return 4 * rows * (basis_width(k) + 2 * k + 10 + (3 + runtime.lanes) * block_width(k))
+    return 4 * rows * (basis_width(k, rows) + 2 * k + 10 + (3 + runtime.lanes) * block_width(k, rows))
 
 
 def _punctured(runtime: Runtime, data: Dataset, settings: Settings) -> _Work:
@@ -105,7 +107,9 @@ def _punctured(runtime: Runtime, data: Dataset, settings: Settings) -> _Work:
     seconds = entries * (
         length / (_DENSE if mask.patches else _SCATTERED) + _PRODUCTS * block_width(k) / _APPLIED
     )
-    seconds += n * 256 * (p + 64) / _DENSE + _PRODUCTS * mask.n * block_width(k) * basis_width(k) * 8 / _DENSE
+    if not settings.linear:  # centring, and the check
+        seconds += n * 512 * (p + 64) / _DENSE
+    seconds += _PRODUCTS * mask.n * 8 * basis_width(k, mask.n) / _BYTES_READ
     kept = 4.5 * entries + _vector_bytes(runtime, mask.n, k)
     return _Work("punctured", passes + 1 + (settings.centring != "none"), entries, seconds, kept)
 
@@ -115,7 +119,8 @@ def _linear(runtime: Runtime, data: Dataset, settings: Settings) -> _Work:
     way, values = linear.route(runtime, data, k), n * data.row_bytes / 4
     if way == "krylov":
         kept = _vector_bytes(runtime, n + p, k)
-        return _Work(way, 3, 0, 3 * values * 2 * max(block_width(k), 32) / _DENSE, kept)
+        products, rate = (6, _SCATTERED) if data.source.sparse else (2, _DENSE)
+        return _Work(way, products, 0, products * values * (2 * block_width(k) + 16) / rate, kept)
     return _Work(
         way,
         2,
@@ -134,6 +139,7 @@ def _nonlinear(runtime: Runtime, data: Dataset, settings: Settings) -> _Work:
         return _Work(
             "exact", passes, products * n * n / 2, products * n * n / 2 * cost, _vector_bytes(runtime, n, k)
         )
-    columns = 2 * (2 * k + 10)
-    entries = (2 * n + 4 * sample_size(data)) * (256 + 3 * columns)
-    return _Work("refined", 2, entries, entries * (cost + 4 * columns / _DENSE), 4 * n * (columns + 5))
+    columns, passes = 2 * (2 * k + 10), 1 + (data.features >= 1024)
+    cost = cost * (_DENSE / _SCATTERED / 2 if data.source.sparse else 1) + 2 * columns / _DENSE
+    entries = (passes * n + 3 * sample_size(data)) * (64 + 1.5 * columns)
+    return _Work("refined", passes, entries, entries * cost, 4 * n * (2 * columns + 5))

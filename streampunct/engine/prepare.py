@@ -19,6 +19,7 @@ from ..solvers.lanczos import block_width
 from ..solvers.problem import Problem
 from .linear import route
 from .probe import Probe
+from .punctured import splits_chunks
 from .scout import batches, scout
 from .settings import Settings
 from .survey import Survey, keeps_all, sample_size, survey
@@ -85,7 +86,7 @@ def prepare(
             )
         )
     met = runtime.counts["absent chunks"]
-    seen = survey(runtime, data, settings.seed, guess)
+    seen = survey(runtime, data, settings.seed, guess, splits_chunks(runtime, data, settings))
     moments, absent = seen.moments, runtime.counts["absent chunks"] - met
     if not moments.present.any():
         raise InputError("Every value of the data is missing. Check --missing and --array.")

@@ -11,6 +11,7 @@ import numpy as np
 from .. import meter
 from ..data.blocks import Block
 from ..masks.layout import Mask, Room
+from ..masks.tiled import TiledMask
 from ..operators.covariance import Covariance
 from ..operators.evaluation import Recipe, evaluate
 from ..operators.exact import ExactKernel
@@ -39,6 +40,14 @@ def kernel_mask(runtime: Runtime, data: Any, settings: Settings) -> tuple[Mask, 
         return choose_mask(runtime, settings.mask, p, 0, density(settings, p, min(n, 2048)), settings.seed)
     eps = density(settings, n, p)
     return choose_mask(runtime, settings.mask, n, p, eps, settings.seed, data.source.granule)
+
+
+def splits_chunks(runtime: Runtime, data: Any, settings: Settings) -> bool:
+    """Whether the tiled mask's blocks are parts of chunks, each of which would be decoded many times."""
+    if (settings.method, settings.mask) != ("punctured", "tiled") or settings.task == "pca":
+        return False
+    mask = kernel_mask(runtime, data, settings)[0]
+    return isinstance(mask, TiledMask) and mask.groups > 1 and mask.block_rows % data.source.granule > 0
 
 
 def puncture(
@@ -98,7 +107,7 @@ def _estimated_means(runtime: Runtime, problem: Problem) -> Tall:
 
 def _iterate(runtime: Runtime, operator: PuncturedOperator, k: int, settings: Settings) -> Eigenpairs:
     """Near the threshold a spike is hard to tell from the bulk, so the bulk is worked on too."""
-    tol = min(settings.tolerance, 2e-3)
+    tol = min(settings.tolerance, 2e-3 if operator.capacity <= 2**27 else 0.01)
     bulk_tol = tol if operator.capacity <= 2**25 else min(settings.tolerance, 0.01)
     return lanczos(runtime, operator, Goal(k, tol, bulk_tol), settings.seed)
 

@@ -55,14 +55,17 @@ def keeps_all(runtime: Runtime, data: Dataset) -> bool:
     return not source.in_memory and (fits or sample_size(data) == source.rows)
 
 
-def survey(runtime: Runtime, data: Dataset, seed: int, guess: Guess | None = None) -> Survey:
+def survey(
+    runtime: Runtime, data: Dataset, seed: int, guess: Guess | None = None, copy: bool = False
+) -> Survey:
+    """``copy`` keeps all the rows even if they must spill."""
     n, source = data.rows, data.source
     size = sample_size(data)
     drawn = randomness.generator(seed, "sample").choice(n, min(n, 2 * _MOST_SAMPLE_ROWS), replace=False)[
         :size
     ]
     rows = np.sort(drawn)
-    whole = keeps_all(runtime, data)
+    whole = copy or keeps_all(runtime, data)
     bounds = split(runtime, n, data.row_bytes, source.granule)
     wanted = np.split(rows if size < n else rows[:0], np.searchsorted(rows, bounds[1:-1]))
     spans = zip(itertools.pairwise(bounds), wanted, strict=True)

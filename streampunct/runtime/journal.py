@@ -81,6 +81,8 @@ class Journal:
             run(_save_part, [(part, self._path(at)) for at, part in enumerate(parts)])
             self._path("new").write_bytes(pickle.dumps((blob, [(part.shape, part.dtype) for part in parts])))
             self._path("new").replace(self._path("value"))
+            for within in self.folder.glob(f"{self.name}-*") if self.taken else ():
+                within.unlink()
 
 
 def _save_part(_: Any, part: Part, path: Path) -> None:

@@ -142,7 +142,9 @@ class Shelf:
     def allocate(self, shape: tuple[int, ...], dtype: Any) -> Parcel:
         with self._lock:
             if self._used + math.prod(shape) * np.dtype(dtype).itemsize <= self.pool:
-                return self.adopt(zeros(shape, dtype, max(_LEAST_MAPPED_PART, min(self.pool >> 14, _HUGE_PAGE))))
+                return self.adopt(
+                    zeros(shape, dtype, max(_LEAST_MAPPED_PART, min(self.pool >> 14, _HUGE_PAGE)))
+                )
         return Parcel(self, shape, dtype, None)
 
     def put(self, array: np.ndarray) -> Parcel:

@@ -25,6 +25,7 @@ from .goal import Goal, resolution
 MOST_PRODUCTS = 300
 # Up to this side, the first block is the whole identity matrix.
 _WHOLE = 200
+_LONG = 2**20
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Eigenpairs:
     remainder: np.ndarray
 
 
-def block_width(k: int) -> int:
-    """A few vectors more than wanted, in whole vector registers."""
-    return math.ceil((k + 4) / 8) * 8
+def block_width(k: int, n: int = 0) -> int:
+    """A few vectors more than wanted, in whole vector registers; fewer where moving them is the main cost."""
+    return math.ceil((k + 1) / 4) * 4 if n >= _LONG else math.ceil((k + 4) / 8) * 8
 
 
-def basis_width(k: int) -> int:
+def basis_width(k: int, n: int = 0) -> int:
     """How many vectors are held before a restart."""
-    return max(4 * k + 20 + 2 * block_width(k), min(12 * block_width(k), 192))
+    return max(4 * k + 20 + 2 * block_width(k, n), min(12 * block_width(k, n), 192))
 
 
 def lanczos(
@@ -70,7 +71,12 @@ def lanczos(
 
     ``start`` holds a few guesses, as unit columns. Those in ``late`` join the block after the first product.
     """
-    n, k, dtype, width = operator.rows, goal.k, operator.dtype, width or block_width(goal.k)
+    n, k, dtype, width = (
+        operator.rows,
+        goal.k,
+        operator.dtype,
+        width or block_width(goal.k, operator.rows * (start is None)),
+    )
     bounds = split(runtime, n, 4 * width)
 
     key = randomness.key(seed, "start")
@@ -112,7 +118,7 @@ def lanczos(
                     continue
             if goal.shortfall(values, residuals, bulk) <= 1 or products >= most_products or block is None:
                 break
-            if len(values) + block.width > basis_width(k):
+            if len(values) + block.width > basis_width(k, n):
                 kept = rotation[:, : goal.watched + width]
                 basis, images = [combine(runtime, basis, kept)], [_rotate(runtime, images, kept)]
                 projected = np.diag(values[: kept.shape[1]])
