@@ -53,12 +53,18 @@ class Covariance:
     def rows(self) -> int:
         return self.data.features
 
+    def home(self, runtime: Runtime) -> Runtime:
+        """Where its vectors are best kept."""
+        return runtime.for_small(64 * self.rows)
+
     def apply(self, runtime: Runtime, vectors: Tall) -> list[Tall]:
         if (known := self.known) and known.scores:
             dense = np.asarray(vectors)
             mix = np.linalg.lstsq(known.vectors, dense)[0]
             if np.linalg.norm(known.vectors @ mix - dense) < 1e-5:
-                product = from_array(runtime, (known.products @ mix).astype(self.dtype), vectors.bounds)
+                product = from_array(
+                    self.home(runtime), (known.products @ mix).astype(self.dtype), vectors.bounds
+                )
                 return [product, combine(runtime, [known.scores], mix)]
         size = summary_bytes(runtime, self.rows * vectors.row_bytes)
         with runtime.reserve(size, "A product with this many features", "ask for fewer components"):
@@ -69,7 +75,7 @@ class Covariance:
                 return [scores], block.weighted_sums(scores)
 
             (scores,), product = sweep(runtime, multiply, self.data, width=vectors.width)
-        return [from_array(runtime, product.T.astype(self.dtype), vectors.bounds), scores]
+        return [from_array(self.home(runtime), product.T.astype(self.dtype), vectors.bounds), scores]
 
     def stored(self, runtime: Runtime) -> StoredMatrix:
         """Sum the whole matrix in one pass."""

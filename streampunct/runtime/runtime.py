@@ -37,12 +37,15 @@ class Runtime:
         How many separate memories there are. Local threads share one.
     remote : bool
         Whether tasks run in other processes.
+    task_bytes : int
+        How much data makes a task's overhead negligible.
     journal : Journal or None
         Where checkpoints go.
     """
 
     sites = 1
     remote = False
+    task_bytes = 2**26
 
     def __init__(self, budget: Budget, shelf: Shelf, progress: bool = False) -> None:
         self.budget, self.shelf, self.progress = budget, shelf, progress
@@ -57,6 +60,10 @@ class Runtime:
     def lanes(self) -> int:
         """How many tasks run at once."""
         return self.sites * self.budget.threads
+
+    def for_small(self, size: int) -> Runtime:
+        """Where to work on arrays of this many bytes in all, which do not grow with the rows."""
+        return self
 
     def run(
         self,

@@ -16,7 +16,6 @@ from .tall import Tall
 # tall array, and a summary to be added to the other slices' (or None).
 SliceFunction = Callable[..., tuple[Sequence[np.ndarray], Any]]
 
-_TASK_BYTES = 2**26
 _MOST_TASKS = 1024
 _SMALLEST_TASK = 2**20
 _MOST_ROWS = 2**14
@@ -34,7 +33,7 @@ def add(total: Any, more: Any) -> Any:
 def split(runtime: Runtime, rows: int, row_bytes: int, granule: int = 1) -> list[int]:
     """Bounds of the tasks of a pass: enough to keep all lanes busy, and few enough for a small graph."""
     size = rows * row_bytes
-    tasks = -(-size // (_TASK_BYTES * runtime.lanes)) * runtime.lanes
+    tasks = -(-size // (runtime.task_bytes * runtime.lanes)) * runtime.lanes
     tasks = max(1, min(tasks, max(_MOST_TASKS, 4 * runtime.lanes), size // _SMALLEST_TASK))
     granules = -(-rows // granule)
     return sorted({min(rows, granules * task // tasks * granule) for task in range(tasks + 1)})

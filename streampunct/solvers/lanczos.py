@@ -17,6 +17,7 @@ import scipy.linalg
 from .. import randomness
 from ..errors import NotFinite
 from ..operators.base import Operator
+from ..operators.covariance import Covariance
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import combine, fill, from_array, split, sweep
 from ..runtime.tall import Tall
@@ -77,7 +78,8 @@ def lanczos(
         operator.dtype,
         width or block_width(goal.k, operator.rows * (start is None)),
     )
-    bounds = split(runtime, n, 4 * width)
+    home = operator.home(runtime) if isinstance(operator, Covariance) else runtime
+    bounds = split(home, n, 4 * width)
 
     key = randomness.key(seed, "start")
 
@@ -87,8 +89,8 @@ def lanczos(
             rows[:, : start.shape[1]] = start[a:b]
         return rows.astype(dtype)
 
-    block: Tall | None = from_array(runtime, np.eye(n, dtype=dtype)) if n <= max(_WHOLE, 2 * width) else None
-    block = block or _orthonormalise(runtime, fill(runtime, bounds, width, first_rows), [])[0]
+    block: Tall | None = from_array(home, np.eye(n, dtype=dtype)) if n <= max(_WHOLE, 2 * width) else None
+    block = block or _orthonormalise(home, fill(home, bounds, width, first_rows), [])[0]
     basis: list[Tall] = []
     images: list[Sequence[Tall]] = []
     projected, products = np.zeros((0, 0)), 0
@@ -96,7 +98,7 @@ def lanczos(
         while True:
             assert block is not None
             basis.append(block)
-            extras, block, column, coupling = runtime.remember(partial(_step, runtime, operator, basis))
+            extras, block, column, coupling = runtime.remember(partial(_step, runtime, home, operator, basis))
             images.append(extras)
             products += 1
             projected = np.pad(projected, (0, basis[-1].width))
@@ -111,18 +113,18 @@ def lanczos(
             bulk = goal.bulk(values, residuals, products)
             if late is not None and late.size:
                 guesses = from_array(
-                    runtime, np.hstack([*([np.asarray(block)] if block else []), late]).astype(dtype)
+                    home, np.hstack([*([np.asarray(block)] if block else []), late]).astype(dtype)
                 )
-                block, late = _orthonormalise(runtime, guesses, basis)[0], None
+                block, late = _orthonormalise(home, guesses, basis)[0], None
                 if block is not None:
                     continue
             if goal.shortfall(values, residuals, bulk) <= 1 or products >= most_products or block is None:
                 break
             if len(values) + block.width > basis_width(k, n):
                 kept = rotation[:, : goal.watched + width]
-                basis, images = [combine(runtime, basis, kept)], [_rotate(runtime, images, kept)]
+                basis, images = [combine(home, basis, kept)], [_rotate(runtime, images, kept)]
                 projected = np.diag(values[: kept.shape[1]])
-    vectors, wanted = combine(runtime, basis, rotation[:, :k]), _rotate(runtime, images, rotation[:, :k])
+    vectors, wanted = combine(home, basis, rotation[:, :k]), _rotate(runtime, images, rotation[:, :k])
     sizes = np.where(np.abs(values[:k]) > resolution(values, dtype), np.abs(values[:k]), np.inf)
     rounding = np.finfo(dtype).eps / 2 * np.abs(values).max() / sizes
     residuals = np.maximum(residuals, rounding)  # the recurrence knows nothing of it
@@ -131,10 +133,10 @@ def lanczos(
     )
 
 
-def _step(runtime: Runtime, operator: Operator, basis: list[Tall]) -> tuple:
+def _step(runtime: Runtime, home: Runtime, operator: Operator, basis: list[Tall]) -> tuple:
     """Multiply the newest block. Returns the by-products, then what `_orthonormalise` makes of the product."""
     product, *extras = operator.apply(runtime, basis[-1])
-    return extras, *_orthonormalise(runtime, product, basis)
+    return extras, *_orthonormalise(home, product, basis)
 
 
 def _rotate(runtime: Runtime, images: list[Sequence[Tall]], rotation: np.ndarray) -> list[Tall]:

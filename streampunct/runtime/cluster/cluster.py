@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -18,16 +19,23 @@ from ..shelf import Part, Shelf
 from .dispatch import Dispatcher
 from .lineage import Handle, Job, Output, make_jobs
 
+_SMALL = 2**22
+
 
 class ClusterRuntime(Runtime):
     """``budget`` is each worker's. The client's own shelf holds only small matrices."""
 
     remote = True
+    task_bytes = 2**28
 
     def __init__(self, client: Client, sites: int, budget: Budget, scratch: Any, progress: bool) -> None:
         super().__init__(budget, Shelf(budget.pool, Scratch(None)), progress)
         self.sites, self._reserved = sites, 0
+        self._here = Runtime(dataclasses.replace(budget, threads=1), self.shelf)
         self._dispatcher = Dispatcher(client, budget, scratch)
+
+    def for_small(self, size: int) -> Runtime:
+        return self._here if size <= _SMALL else self
 
     def _execute(self, task: Task, jobs: Sequence[tuple], deliver: Callable[[Any], None]) -> None:
         if jobs:

@@ -99,8 +99,8 @@ class Dispatcher:
             while True:
                 for worker, site in self._sites.items() if not troubled else ():
                     busy = sum(place == worker for _, place, _ in flying.values())
-                    while busy < slots and (waiting := queues.get(worker) or queues[None]):
-                        job, attempt, busy = waiting.popleft(), next(self._attempts), busy + 1
+                    while busy < slots and (job := _next_job(queues, worker, slots)):
+                        attempt, busy = next(self._attempts), busy + 1
                         shared, freed = None if worker in informed else common, self._freed.pop(worker, [])
                         order = Order(
                             attempt,
@@ -135,22 +135,17 @@ class Dispatcher:
             for future in flying:
                 future.release()
 
-    def _deal(self, jobs: Sequence[Job]) -> dict[str | None, collections.deque[Job]]:
-        """Each worker's jobs, up to a fair share. The rest, under None, go to whoever is free."""
-        queues: dict[str | None, collections.deque[Job]] = {
-            key: collections.deque() for key in [None, *self._sites]
-        }
-        fair = math.ceil(len(jobs) / len(self._sites))
+    def _deal(self, jobs: Sequence[Job]) -> dict[str, collections.deque[Job]]:
+        """Each worker's jobs, up to a fair share: those whose inputs it holds, then a run of the others."""
+        queues: dict[str, collections.deque[Job]] = {worker: collections.deque() for worker in self._sites}
+        fair, homeless = math.ceil(len(jobs) / len(queues)), []
         for job in jobs:
-            home = job.home()
-            if home not in self._sites or len(queues[home]) >= fair:
-                # With few jobs, one worker's spare slots must not take another's share.
-                home = (
-                    None
-                    if fair > 2 * self._budget.threads + 2
-                    else min(self._sites, key=lambda each: len(queues[each]))
-                )
-            queues[home].append(job)
+            home = queues.get(job.home() or "")
+            (homeless if home is None or len(home) >= fair else home).append(job)
+        for waiting in queues.values():
+            room = fair - len(waiting)
+            waiting.extend(homeless[:room])
+            del homeless[:room]
         return queues
 
     def _next_answer(
@@ -197,3 +192,11 @@ class Dispatcher:
             if worker in self._lost:
                 return
             time.sleep(0.25)
+
+
+def _next_job(queues: dict[str, collections.deque[Job]], worker: str, slots: int) -> Job | None:
+    """A worker's own next job, or the last of one that is far behind."""
+    if own := queues.get(worker):
+        return own.popleft()
+    longest = max(queues.values(), key=len)
+    return longest.pop() if len(longest) > slots else None

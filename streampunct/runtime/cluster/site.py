@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ctypes
+import os
 import pickle
+import platform
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -77,6 +80,7 @@ class Site:
         self._lock, self._whole = threading.Lock(), threading.Lock()
         self.worker.handlers["streampunct_read"] = _serve
         _SITES[run, self.worker.address] = self
+        _keep_freed_memory(self, (budget.total - budget.overhead - budget.pool) // budget.threads)
 
     def __reduce__(self) -> Any:
         raise TypeError("A streampunct site stays on its worker.")
@@ -110,6 +114,18 @@ class Site:
             return self.parcels[each.key] if each.worker == self.worker.address else _Elsewhere(self, each)
 
         return unpack(shipment[0], [part(each) for each in shipment[1]].__getitem__)
+
+
+def _keep_freed_memory(site: Site, workspace: int) -> None:
+    """dask's nanny makes glibc return each freed slice to the system, and faulting it in again doubles a pass."""
+    if (trim := os.environ.get("MALLOC_TRIM_THRESHOLD_", "")).isdigit() and platform.libc_ver()[0] == "glibc":
+
+        def set_thresholds(trim: int, mapped: int) -> None:
+            for parameter, size in ((-1, trim), (-3, mapped)):  # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD
+                ctypes.CDLL(None).mallopt(parameter, size)
+
+        set_thresholds(min(workspace, 2**30), min(workspace // 2, 2**25))
+        weakref.finalize(site, lambda: _SITES or set_thresholds(int(trim), 2**17))
 
 
 def work(site: Site, order: bytes) -> Any:
