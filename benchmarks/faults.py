@@ -23,10 +23,10 @@ METHODS = {"default": [], "paper's": PAPER}
 
 
 def cluster(stores):
-    """Two workers of 512 MiB each, on a store eight times their memory."""
-    path, lines = stores.planted(530_000, 4096, 4), []
+    """Two workers of 768 MiB each, on a store eight times their memory. Local threads get their sum."""
+    path, lines = stores.planted(3_200_000, 1024, 4), []
     for name, options in METHODS.items():
-        with tempfile.TemporaryDirectory(dir=stores.folder) as folder, Cluster(folder, "512MiB") as workers:
+        with tempfile.TemporaryDirectory(dir=stores.folder) as folder, Cluster(folder, "768MiB") as workers:
             local = ours(stores, path, alignment(path), "embed", 1, *options)
             remote = ours(stores, path, alignment(path), "embed", 1, *options, "--scheduler", workers.address)
             troubles = sum(workers.logs().count(word) for word in ("Pausing", "Restarting"))
