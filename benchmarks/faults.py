@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,31 +24,29 @@ METHODS = {"default": [], "paper's": PAPER}
 
 
 def cluster(stores):
-    """Two workers of 768 MiB each, on a store eight times their memory. Local threads get their sum."""
+    """Two workers of 768 MiB, on a store eight times their memory; then one process with both budgets, and with one."""
     path, lines = stores.planted(3_200_000, 1024, 4), []
     for name, options in METHODS.items():
+        job = partial(ours, stores, path, alignment(path), "embed", 1, *options)
         with tempfile.TemporaryDirectory(dir=stores.folder) as folder, Cluster(folder, "768MiB") as workers:
-            local = ours(stores, path, alignment(path), "embed", 1, *options)
-            remote = ours(stores, path, alignment(path), "embed", 1, *options, "--scheduler", workers.address)
+            remote = job("--scheduler", workers.address)
             troubles = sum(workers.logs().count(word) for word in ("Pausing", "Restarting"))
             status = [Path(f"/proc/{worker.pid}/status").read_text() for worker in workers.workers]
         peak = max(int(text.split("VmHWM:")[1].split()[0]) for text in status) / 1024
-        times = [
-            f"{local.seconds:.0f}",
-            f"{remote.seconds:.0f}",
-            f"**{remote.seconds / local.seconds:.2f}x**",
-        ]
-        found = f"{local.accuracy:.3f} / {remote.accuracy:.3f}"
-        lines.append([name, *times, f"{peak:.0f}", f"{remote.peak / 2**20:.0f}", troubles, found])
+        runs = {f"two workers: peak {peak:.0f} MiB, {troubles} pauses or restarts": remote}
+        runs |= {f"two threads, `--memory {size}`": job(memory=size) for size in ("1075MiB", "578MiB")}
+        for where, run in runs.items():
+            ratio = "" if run is remote else f"**{remote.seconds / run.seconds:.2f}x**"
+            figures = [f"{run.seconds:.0f}", f"{run.report['passes']:.1f}", f"{run.peak / 2**20:.0f}"]
+            lines.append([name, where, *figures, f"{run.accuracy:.3f}", ratio])
     header = [
         "Method",
-        "Two threads, s",
-        "Two workers, s",
-        "Ratio",
-        "Worker MiB",
-        "Client MiB",
-        "Pauses",
+        "Where",
+        "Seconds",
+        "Passes",
+        "Command's peak MiB",
         "Alignment",
+        "Workers' time / this",
     ]
     return table(header, lines)
 

@@ -52,6 +52,8 @@ def measure(stores, path, tool, score, name, setting="", limit=None, **settings)
     folder = stores.folder
     order = {"tool": tool, "path": str(path), "tiny": str(stores.tiny(path)), "folder": str(folder)}
     script, run = Path(__file__).with_name("tools.py"), Run(name, setting)
+    for file in filter(Path.is_file, path.rglob("*")):  # so that every tool finds the store in the page cache
+        file.read_bytes()
     try:
         run.peak = peak_of([sys.executable, script, json.dumps(order | {"settings": settings})], limit)
     except subprocess.TimeoutExpired:

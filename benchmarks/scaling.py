@@ -67,6 +67,7 @@ def growth(stores):
             (200_000, False, 1),
             (200_000, False, 2),
             (200_000, True, 2),
+            (2_000_000, False, 1),
             (2_000_000, False, 2),
         ]:
             path, chosen = stores.planted(n, 1024, 4, by_class=by_class), [*options, "--threads", threads]

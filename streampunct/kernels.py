@@ -20,6 +20,11 @@ class Kernel:
     degree: int = 1
     coef0: float = 0.0
 
+    def __post_init__(self) -> None:
+        """NumPy's scalars would promote float32 entries, and a stored kernel's plain numbers would not."""
+        for name in ("gamma", "coef0"):
+            object.__setattr__(self, name, float(getattr(self, name)))
+
     @property
     def linear(self) -> bool:
         return self.name == "linear"

@@ -105,3 +105,12 @@ def flags(**options):
     """Python's parameters as a command's options."""
     words = [(f"--{name.replace('_', '-')}", value) for name, value in options.items()]
     return [word for name, value in words for word in ([name] if value is True else [name, value])]
+
+
+def block_of(dataset, start, stop):
+    return dataset.prepare(dataset.source.read(start, stop))[0]
+
+
+def sample_names(source):
+    notes = source.annotations()
+    return notes.sample_coordinates[notes.sample_dim]

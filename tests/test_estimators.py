@@ -71,7 +71,11 @@ def test_a_grid_search_over_a_pipeline(steps, grid, scoring):
         ("pca", 0),
     ],
 )
-def test_copies_need_no_training_data_and_change_nothing(task, kernel, method, tmp_path, out):
+@pytest.mark.parametrize("double", [False, True], ids=["float32", "float64"])
+def test_copies_need_no_training_data_and_change_nothing(
+    task, kernel, method, double, tmp_path, out, monkeypatch
+):
+    monkeypatch.setattr("streampunct.engine.prepare._tiny", lambda *_: double)
     path = store(tmp_path / "X", X)
     model = estimator(task, 3, method=method, **({"kernel": kernel} if kernel else {})).fit(path)
     expected = output(model, X[:40] + 0.5)

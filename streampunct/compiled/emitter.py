@@ -18,7 +18,7 @@ class Emitter:
     """Shorthand for the few instructions that the intrinsics are made of."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Sequence[Any]) -> None:
-        self.builder = builder
+        self.context, self.builder = context, builder
         self.arguments = [
             context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
             for kind, value in zip(signature.args, arguments, strict=True)
@@ -54,12 +54,12 @@ class Emitter:
     def pick(self, x: Any, y: Any, lanes: Sequence[int]) -> Any:
         return self.builder.shuffle_vector(x, y, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
 
-    def prefetch(self, pointer: Any, at: Any) -> None:
+    def prefetch(self, pointer: Any, at: Any, to_write: bool = False) -> None:
         byte_pointer = ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [byte_pointer, I32, I32, I32])
         function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
         address = self.builder.bitcast(self.builder.gep(pointer, [at]), byte_pointer)
-        self.builder.call(function, [address, I32(0), I32(3), I32(1)])
+        self.builder.call(function, [address, I32(int(to_write)), I32(3), I32(1)])
 
     def loop(self, stop: Any, step: int) -> Any:
         return cgutils.for_range_slice(self.builder, I64(0), stop, I64(step))

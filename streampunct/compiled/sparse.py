@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .emitter import intrinsic
+from .emitter import I64, Emitter, intrinsic, procedure
 from .options import LINE, compiled
 
 # Dense columns that are held in registers at once.
@@ -157,23 +157,19 @@ def _add_panel(
     before either is stored, so they agree where they overlap.
     """
 
-    def generate(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
-        kinds, (column, width, transposed) = signature.args, arguments[4:]
-        indices, values, row, matrix = (
-            context.make_array(kinds[i])(context, b, arguments[i]) for i in range(4)
-        )
-        i32, i64, real = ir.IntType(32), ir.IntType(64), kinds[3].dtype
-        byte_pointer = ir.IntType(8).as_pointer()
-        prefetch_type = ir.FunctionType(ir.VoidType(), [byte_pointer, i32, i32, i32])
-        prefetch = cgutils.get_or_insert_function(b.module, prefetch_type, "llvm.prefetch.p0")
+    real, stored = matrix.dtype, values.dtype
+
+    def generate(
+        e: Emitter, indices: Any, values: Any, row: Any, matrix: Any, column: Any, width: Any, transposed: Any
+    ) -> None:
+        b = e.builder
 
         def panel_of(entry: Any) -> Any:
-            feature = b.zext(b.load(b.gep(indices.data, [entry])), i64)
-            return b.gep(matrix.data, [b.add(column, b.mul(feature, b.extract_value(matrix.shape, 1)))])
+            return b.gep(e.row(matrix, indices, entry), [column])
 
         def emit(lanes: int, scatter: bool) -> None:
-            vector = ir.VectorType(context.get_data_type(real), lanes)
-            ends = i64(0), b.sub(width, i64(lanes))
+            vector = ir.VectorType(e.context.get_data_type(real), lanes)
+            ends = I64(0), b.sub(width, I64(lanes))
 
             def halves(pointer: Any) -> list[Any]:
                 return [b.bitcast(b.gep(pointer, [at]), vector.as_pointer()) for at in ends]
@@ -188,29 +184,27 @@ def _add_panel(
             near = halves(b.gep(row.data, [column]))
             held = [cgutils.alloca_once_value(b, half) for half in load(near)]
             with cgutils.for_range(b, indices.nitems) as loop:
-                ahead = b.add(loop.index, i64(_AHEAD))
+                ahead = b.add(loop.index, I64(_AHEAD))
                 soon = panel_of(b.select(b.icmp_signed("<", ahead, indices.nitems), ahead, loop.index))
-                for at in (*map(i64, range(0, 2 * lanes, LINE)), b.sub(width, i64(1))):
-                    address = b.bitcast(b.gep(soon, [at]), byte_pointer)
-                    b.call(prefetch, [address, i32(int(scatter)), i32(3), i32(1)])
-                value = context.cast(b, b.load(b.gep(values.data, [loop.index])), kinds[1].dtype, real)
-                one = b.insert_element(ir.Constant(vector, None), value, i32(0))
-                factor = b.shuffle_vector(one, one, ir.Constant(ir.VectorType(i32, lanes), None))
+                for at in (*map(I64, range(0, 2 * lanes, LINE)), b.sub(width, I64(1))):
+                    e.prefetch(soon, at, scatter)
+                factor = e.splat(
+                    e.context.cast(b, b.load(b.gep(values.data, [loop.index])), stored, real), lanes
+                )
                 far = halves(panel_of(loop.index))
                 source, target = (held, far) if scatter else (far, held)
-                terms = [b.fmul(factor, half, flags=["contract"]) for half in load(source)]
+                terms = [e.multiply(factor, half) for half in load(source)]
                 pairs = zip(load(target), terms, strict=True)
                 store([b.fadd(*pair, flags=["contract"]) for pair in pairs], target)
             if not scatter:
                 store(load(held), near)
 
         for lanes in (32, 16, 8, 4, 2, 1):
-            above = b.icmp_signed(">", width, i64(lanes if lanes > 1 else 0))
-            fits = b.and_(above, b.icmp_signed("<=", width, i64(2 * lanes)))
+            above = b.icmp_signed(">", width, I64(lanes if lanes > 1 else 0))
+            fits = b.and_(above, b.icmp_signed("<=", width, I64(2 * lanes)))
             with b.if_then(fits), b.if_else(transposed) as branches:
                 for branch, scatter in zip(branches, (True, False), strict=True):
                     with branch:
                         emit(lanes, scatter)
-        return context.get_dummy_value()
 
-    return types.void(indices, values, row, matrix, types.int64, types.int64, types.boolean), generate
+    return procedure(generate, indices, values, row, matrix, types.int64, types.int64, types.boolean)

@@ -92,10 +92,6 @@ class Annotations:
         )
         return Annotations(self.sample_dim, self.feature_dims, samples, features)
 
-    @property
-    def sample_names(self) -> Labels | None:
-        return self.sample_coordinates.get(self.sample_dim)
-
 
 def annotate(
     root: Array | Group, path: str, node: Array | Group, shape: tuple[int, ...], axis: int

@@ -32,11 +32,6 @@ class Dataset:
         return self.source.features
 
     @property
-    def dtype(self) -> np.dtype:
-        """The working precision."""
-        return np.dtype([step.dtype for step in self.steps if isinstance(step, Affine)][-1])
-
-    @property
     def row_bytes(self) -> int:
         """Memory for one row, raw or prepared, whichever is larger."""
         sizes = [np.dtype(step.dtype).itemsize for step in self.steps if isinstance(step, Affine)]
@@ -83,10 +78,6 @@ class Dataset:
         """Prepared rows, at most ``step`` at a time, each block with the number of its first row."""
         for at, rows in self.raw(start, stop, step):
             yield at, self.prepare(rows)[0]
-
-    def block(self, start: int, stop: int) -> Block:
-        """Prepared rows, all at once."""
-        return self.prepare(self.source.read(start, stop))[0]
 
     def refuse(self, start: int, raw: Any) -> InputError:
         """Name the value that made a block's statistics or results non-finite."""

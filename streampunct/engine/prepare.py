@@ -97,9 +97,15 @@ def prepare(
     centred = settings.standardize or (settings.center and settings.kernel in ("linear", "inner"))
     step = Affine(moments.mean, moments.mean * centred, scale, "float64")
     problem, gamma = _BUILDERS.get(settings.kernel, _linear)(runtime, seen, step, settings)
-    if data.rows * data.features <= _TINY_VALUES or data.rows <= 256 or settings.tolerance < 1e-5:
+    if _tiny(data, settings) or settings.tolerance < 1e-5:
         problem = in_double(problem)
     return problem, Features(moments, scale, gamma, absent)
+
+
+def _tiny(data: Dataset, settings: Settings) -> bool:
+    """rbf and poly pay for n² entries, so they take float64 only where their eigenvalues fall fast or crowd."""
+    delicate = data.features <= 8 or settings.centring == "degree" or settings.method == "punctured"
+    return data.rows <= 256 or (data.rows * data.features <= _TINY_VALUES and (settings.linear or delicate))
 
 
 def in_double(problem: Problem) -> Problem:

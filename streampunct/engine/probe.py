@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiled.distances import distances
 from ..data.steps import Affine
 from ..runtime.runtime import Runtime
 from ..solvers.problem import dense_rows
@@ -40,12 +41,10 @@ class Probe:
             centre = np.median(rows[:: count // 32 + 1], axis=0)
             rows -= centre
             squares = rows @ rows.T
-        norms = squares.diagonal().copy()
-        scale = norms[:, None] + norms
-        squares = scale - 2 * squares
-        squares[squares <= 1e-12 * scale] = np.inf  # equal rows, up to rounding
-        distinct = squares[np.triu(np.isfinite(squares))]
+        distinct, nearest = distances(squares)
         if not len(distinct):
             return cls(centre, 0.0, 0.0, 0.0)
-        near = np.sort(squares.min(axis=1))[count // 20]
-        return cls(centre, float(np.median(distinct)), float(near), float(np.sort(norms)[count * 9 // 10]))
+        distinct.partition(half := len(distinct) // 2)  # np.median takes five times as long
+        median = (distinct[half] + distinct[: len(distinct) - half].max()) / 2
+        near, far = np.sort(nearest)[count // 20], np.sort(squares.diagonal())[count * 9 // 10]
+        return cls(centre, float(median), float(near), float(far))

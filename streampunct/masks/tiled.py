@@ -126,7 +126,7 @@ class Tiles:
 
     def cells(self, window: range | None) -> Iterator[Cell]:
         starts, area = self._starts(), self.mask.side**2
-        pairs = self._pairs(len(starts) - 1)
+        pairs = np.ascontiguousarray(self._pairs(len(starts) - 1))
         per_cell = max(self.cell // area, 1)
         i, j = index_buffers(min(per_cell, len(self._share)) * area)
         for tiles in pieces(self._share, per_cell):
@@ -152,5 +152,6 @@ class Tiles:
         matched = randomness.generator(self.mask.seed, "match", self.layers.start, self.group).permuted(
             ranks, axis=2
         )
-        a, b = (ranks * colours + first[..., None]).ravel(), (matched * colours + second[..., None]).ravel()
-        return np.column_stack([a, b])[np.argsort(a, kind="stable")]
+        order = np.unravel_index(np.argsort(first, axis=None, kind="stable"), first.shape)
+        a, b = ranks[order].T * colours + first[order], matched[order].T * colours + second[order]
+        return np.stack([a, b], axis=-1).reshape(-1, 2)

@@ -14,7 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from .. import meter
-from .budget import Budget, peak_memory
+from .budget import MIB, Budget, peak_memory
 from .journal import Journal
 from .scratch import reclaim, require_disk
 from .shelf import Shelf
@@ -55,6 +55,9 @@ class Runtime:
         self._stopping = threading.Event()
         self._bars = 0
         meter.drain()
+        # glibc keeps up to twice the largest block that it has unmapped. Left at two slices, it would give
+        # a thread's workspace back after each one, and faulting it in again takes a tenth of a pass.
+        np.empty(min(3 * budget.slice_bytes, 30 * MIB), np.uint8)
 
     @property
     def lanes(self) -> int:

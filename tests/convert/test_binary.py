@@ -12,6 +12,7 @@ import xarray as xr
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from support import sample_names
 
 from streampunct.convert import TableOptions, convert
 from streampunct.data.opening import open_source
@@ -88,7 +89,7 @@ def test_sparse_stays_sparse(tmp_path, density):
     source = open_source(tmp_path / "out")
     assert (source.read(0, 3000) != X).nnz == 0
     assert (anndata.io.read_elem(zarr.open(tmp_path / "out/X", mode="r")) != X).nnz == 0
-    assert source.annotations().sample_names.read(2998).tolist() == ["2998", "2999"]
+    assert sample_names(source).read(2998).tolist() == ["2998", "2999"]
 
 
 def test_a_cube_keeps_its_shape_and_coordinates(tmp_path):

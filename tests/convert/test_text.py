@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 from click.testing import CliRunner
 from numpy.testing import assert_array_equal
+from support import sample_names
 
 from streampunct.cli.convert_command import convert as command
 from streampunct.convert import TableOptions, convert
@@ -135,5 +136,5 @@ def test_the_command(tmp_path):
     assert "Dropped as asked: 'kind'" in result.stdout
     source = open_source(tmp_path / "out")
     assert source.declares_missing
-    assert source.annotations().sample_names.read(0, 2).tolist() == ["007", "é"]
+    assert sample_names(source).read(0, 2).tolist() == ["007", "é"]
     assert "--overwrite" in str(CliRunner().invoke(command, arguments).exception)

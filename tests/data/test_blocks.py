@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from support import block_of
 
 from streampunct.data.blocks import as_block
 from streampunct.data.moments import Missing
@@ -32,7 +33,12 @@ def centred(dataset, dtype="float32", scale=1.0):
 def check(dataset, expected, tol=2e-5, width=5):
     """Everything that may be asked of a block."""
     rng = np.random.default_rng(1)
-    block, other, X, Y = dataset.block(0, 40), dataset.block(40, dataset.rows), expected[:40], expected[40:]
+    block, other, X, Y = (
+        block_of(dataset, 0, 40),
+        block_of(dataset, 40, dataset.rows),
+        expected[:40],
+        expected[40:],
+    )
     matrix, weights = rng.normal(size=(width, X.shape[1])), rng.normal(size=(40, width))
     moments = block.moments(Missing()) + other.moments(Missing())
     pairs = [
@@ -45,7 +51,7 @@ def check(dataset, expected, tol=2e-5, width=5):
         (block.squared_norms(), (X * X).sum(axis=1)),
     ]
     for got, wanted in pairs:
-        assert got.dtype == dataset.dtype
+        assert got.dtype == [step.dtype for step in dataset.steps if isinstance(step, Affine)][-1]
         assert_allclose(got, wanted, atol=tol * np.abs(wanted).max(), rtol=0)
     assert_allclose(moments.mean, expected.mean(axis=0), atol=tol * np.abs(expected).max())
     assert_allclose(moments.variance, expected.var(axis=0), atol=tol * expected.var(axis=0).max())
@@ -78,7 +84,7 @@ def test_unit_rows_then_another_shift(form):
 @both
 def test_zero_rows_stay_zero(form):
     dataset = open_dataset(form(counts())).then(Affine(np.zeros(40), np.zeros(40), np.ones(40)), UnitRows())
-    assert not dataset.block(0, 61).dense(np.array([0, 17, 60])).any()
+    assert not block_of(dataset, 0, 61).dense(np.array([0, 17, 60])).any()
 
 
 @both
@@ -173,7 +179,7 @@ def test_centred_sparse_rows_stay_small():
     )
     dataset = centred(open_dataset(X))
     assert dataset.row_bytes < 1000
-    assert dataset.block(0, 2000).nbytes < 2000 * dataset.row_bytes + 4 * 50_000
+    assert block_of(dataset, 0, 2000).nbytes < 2000 * dataset.row_bytes + 4 * 50_000
 
 
 def test_a_block_without_entries():

@@ -9,6 +9,7 @@ import xarray as xr
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from support import sample_names
 
 from streampunct.data.opening import open_dataset, open_source, open_weights
 from streampunct.errors import InputError
@@ -77,7 +78,7 @@ def test_netcdf_conventions_in_hdf5(tmp_path):
             file["v"].dims[axis].attach_scale(file[name])
     source = open_source(tmp_path / "a.nc")
     assert_array_equal(source.read(0, 2), [[np.nan, 127], [1.5, 2]])
-    assert source.annotations().sample_names.read().tolist() == ["a", "b"]
+    assert sample_names(source).read().tolist() == ["a", "b"]
     assert source.annotations().feature_coordinates["y"].read().tolist() == [5, 6]
 
 
@@ -108,15 +109,15 @@ def test_cell_and_gene_names(tmp_path, writer):
         getattr(data, writer)(data := tmp_path / "cells")
     for array, genes in {None: ["g", "h"], "layers/n": ["g", "h"], "raw/X": ["r"], "obsm/pcs": []}.items():
         notes = open_source(data, array).annotations()
-        assert notes.sample_names.read(1, 3).tolist() == ["b", "é"]
+        assert notes.sample_coordinates[notes.sample_dim].read(1, 3).tolist() == ["b", "é"]
         assert [name for labels in notes.feature_coordinates.values() for name in labels.read()] == genes
-    assert open_source(data, sample_axis=1).annotations().sample_names.read().tolist() == ["g", "h"]
+    assert sample_names(open_source(data, sample_axis=1)).read().tolist() == ["g", "h"]
     assert open_weights("var/w", open_source(data), data).tolist() == [2, 3]
 
 
 def test_a_frame_names_its_rows_and_columns():
     notes = open_source(pd.DataFrame({"u": [1, 2], "v": [3, 4]}, ["a", "b"])).annotations()
-    assert notes.sample_names.read().tolist() == ["a", "b"]
+    assert notes.sample_coordinates[notes.sample_dim].read().tolist() == ["a", "b"]
     assert notes.feature_coordinates["feature"].read().tolist() == ["u", "v"]
     assert open_source(pd.DataFrame(np.eye(2))).annotations() == open_source(np.eye(2)).annotations()
 

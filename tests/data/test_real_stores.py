@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import block_of
 
 from streampunct.data.opening import open_dataset
 from streampunct.data.steps import Affine
@@ -30,7 +31,7 @@ def test_largest_variance_and_labels(name, options, variance, dims):
         for block, missing in (dataset.prepare(raw) for _, raw in dataset.raw(0, dataset.rows, 300))
     ]
     mean = sum(parts[1:], parts[0]).mean
-    X = dataset.then(Affine(mean, mean, np.ones_like(mean))).block(0, dataset.rows).dense()
+    X = block_of(dataset.then(Affine(mean, mean, np.ones_like(mean))), 0, dataset.rows).dense()
     gram = X @ X.T if len(X) < X.shape[1] else X.T @ X
     assert np.linalg.eigvalsh(gram)[-1] / (len(X) - 1) == pytest.approx(variance, rel=1e-4)
     notes = dataset.source.annotations()

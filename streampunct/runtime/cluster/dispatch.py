@@ -84,6 +84,7 @@ class Dispatcher:
 
     def _attempt(self, jobs: Sequence[Job], done: Callable[[Job, bytes, Any], None]) -> list[Job]:
         """Returns the jobs left unfinished by a loss."""
+        job: Job | None
         while self.dropped:
             job, number = self.dropped.pop()
             job.wanted.discard(number)
@@ -138,7 +139,7 @@ class Dispatcher:
     def _deal(self, jobs: Sequence[Job]) -> dict[str, collections.deque[Job]]:
         """Each worker's jobs, up to a fair share: those whose inputs it holds, then a run of the others."""
         queues: dict[str, collections.deque[Job]] = {worker: collections.deque() for worker in self._sites}
-        fair, homeless = math.ceil(len(jobs) / len(queues)), []
+        fair, homeless = math.ceil(len(jobs) / len(queues)), list[Job]()
         for job in jobs:
             home = queues.get(job.home() or "")
             (homeless if home is None or len(home) >= fair else home).append(job)

@@ -125,7 +125,7 @@ def _keep_freed_memory(site: Site, workspace: int) -> None:
                 ctypes.CDLL(None).mallopt(parameter, size)
 
         set_thresholds(min(workspace, 2**30), min(workspace // 2, 2**25))
-        weakref.finalize(site, lambda: _SITES or set_thresholds(int(trim), 2**17))
+        weakref.finalize(site, lambda: None if _SITES else set_thresholds(int(trim), 2**17))
 
 
 def work(site: Site, order: bytes) -> Any:
