@@ -172,6 +172,15 @@ def test_exact_never_holds_the_matrix_and_its_map_meets_tol():
     assert model.report_["entries"] > len(X) ** 2
 
 
+@pytest.mark.parametrize("draw", [3, 4])
+def test_single_rows_that_carry_eigenvalues_are_found_from_any_sample(draw, approximate, small_sample):
+    X = np.random.default_rng(draw).standard_t(3, (2000, 40)) * 0.9 ** np.arange(40)
+    values = naive.eigenpairs(naive.centred(naive.kernel(X, "poly", 1 / 40)), 5)[0][:5]
+    for seed in range(30):
+        found = KernelPCA(5, kernel="poly", random_state=seed).fit(X).eigenvalues_
+        np.testing.assert_allclose(found, values, rtol=0.015, err_msg=f"seed {seed}")
+
+
 def test_the_default_gamma_ignores_zero_distances():
     X = rows("spiked")[:300]
     assert KernelPCA().fit(X).gamma_ == pytest.approx(naive.median_gamma(X), rel=0.05)

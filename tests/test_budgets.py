@@ -132,3 +132,4 @@ def test_a_result_beyond_its_own_disk_is_refused_before_it_starts(path, tmp_path
 
     monkeypatch.setattr(shutil, "disk_usage", nearly_full)
     assert "disk" in refusal("pca", path, full / "out.zarr", "-k", 2)
+    assert run("pca", path, full / "out.zarr", "-k", 2, "--dry-run")["output"] > 10_000

@@ -42,7 +42,7 @@ def apply(
     runtime = start(rows, resources)
     plan = plan_applying(runtime, rows, model)
     output = Output(out, "result", overwrite, [data, result], resources.scratch)
-    output.check(plan.output)
+    output.check(0 if dry_run else plan.output)
     if dry_run:
         show_plan(plan, as_json)
         return

@@ -26,7 +26,7 @@ def _prepared(data: str, out: str, settings: Any, resources: Any, overwrite: boo
     weights = settings.feature_weights
     inputs = [data, *([weights] if weights and ("://" in weights or os.path.exists(weights)) else [])]
     output, plan = Output(out, "result", overwrite, inputs, resources.scratch), job.plan()
-    output.check(plan.output)
+    output.check()
     return job, plan, output
 
 
@@ -36,6 +36,7 @@ def fit_store(data: str, out: str, settings: Any, resources: Any, overwrite: boo
     from ..store.results import write_result
 
     job, plan, output = _prepared(data, out, settings, resources, overwrite)
+    output.check(plan.output)
     runtime = job.runtime
     with output.publishing() as group:
         if plan.seconds >= _WORTH_RESUMING:

@@ -29,6 +29,7 @@ def show_plan(plan: Any, as_json: bool) -> None:
         ("Passes", f"about {plan.passes:.1f}"),
         ("Memory", f"at most {format_bytes(plan.memory)}"),
         ("Scratch space", f"at most {format_bytes(plan.scratch)}"),
+        ("Output", f"at most {format_bytes(plan.output)}"),
         ("Estimated time", format_time(max(plan.seconds, 1))),
     ]
     show(asdict(plan), lines, as_json)

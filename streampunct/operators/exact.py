@@ -19,6 +19,9 @@ from ..runtime.sweep import slice_rows, split, sweep
 from ..runtime.tall import Tall
 from .base import balance, scatter_product
 
+# Smaller tiles are bound by memory traffic. Very long rows make up this side out of the pool.
+_LEAST_SIDE = 64
+
 
 @dataclass(frozen=True)
 class ExactKernel:
@@ -52,14 +55,19 @@ class ExactKernel:
     def _strips(self, runtime: Runtime, memory: int) -> tuple[list[range], int]:
         """The runs of rows that threads hold while all later rows stream past, and their memory."""
         row_bytes = self.data.row_bytes * runtime.budget.threads
+        if (
+            slice_rows(runtime, self.data.row_bytes) < _LEAST_SIDE
+        ):  # as much again for the rows that stream past
+            row_bytes *= 2
         rows = max(min(memory // row_bytes, math.ceil(self.rows / (4 * runtime.lanes))), self._step(runtime))
         return pieces(range(self.rows), rows), min(rows * row_bytes, memory)
 
     def _tiles(self, runtime: Runtime, strip: range) -> Iterator[tuple[int, int, np.ndarray]]:
         """The strip's tiles on and above the diagonal, with their corners."""
+        step = max(self._step(runtime), min(len(strip) // 3, _LEAST_SIDE))
 
         def blocks(start: int, stop: int) -> Iterator[tuple]:
-            for at, block in self.data.blocks(start, stop, self._step(runtime)) if start < stop else ():
+            for at, block in self.data.blocks(start, stop, step) if start < stop else ():
                 yield at, block, self.kernel.norms(block)
 
         resident = list(blocks(strip.start, strip.stop))

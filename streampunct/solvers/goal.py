@@ -35,6 +35,11 @@ class Goal:
         """How many eigenvalues are estimated. The last stands for all that lies below."""
         return 2 * self.k + 10
 
+    @property
+    def lift_tol(self) -> float:
+        """The share by which outlying rows may raise an eigenvalue. Their entries with other rows double it."""
+        return self.tol / 5
+
     def _floor(self, values: np.ndarray) -> float:
         return max(values[self.watched - 1], 0) if len(values) >= self.watched else 0
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..runtime.runtime import Runtime
 from ..runtime.sweep import sweep, take
 from ..runtime.tall import Tall
+from .goal import Goal
 from .nystrom import Fitted
 from .problem import Problem, dense_rows
 
@@ -45,8 +46,9 @@ class Outliers:
         Each row's entry with itself, less the landmark kernel's.
     rows : ndarray
         The rows that miss far more than the others, the worst first.
-    errors : ndarray
-        For each eigenvector, the length of the residual that those rows alone cause.
+    errors, lifts : ndarray
+        For each eigenpair, the length of the residual that those rows alone cause, and how far they would
+        raise its eigenvalue, perhaps by bringing up one from beyond the k-th.
     hidden : float
         The largest eigenvalue that they could hold unseen.
     """
@@ -54,14 +56,17 @@ class Outliers:
     missed: Tall
     rows: np.ndarray
     errors: np.ndarray
+    lifts: np.ndarray
     hidden: float
 
 
 def find_outliers(
-    runtime: Runtime, problem: Problem, fitted: Fitted, columns: np.ndarray | None, k: int, least: float
+    runtime: Runtime, problem: Problem, fitted: Fitted, columns: np.ndarray | None, goal: Goal
 ) -> Outliers:
-    """The features that count are ``stored @ columns``, or all. Outliers miss ``least`` more than usual."""
+    """The features that count are ``stored @ columns``, or all."""
     assert fitted.diagonal is not None
+    k, values = goal.k, fitted.values[: goal.watched]
+    least = goal.lift_tol * max(values[k - 1], fitted.least)
 
     def counted(stored: np.ndarray) -> np.ndarray:
         return stored if columns is None else stored.astype(np.float64) @ columns
@@ -77,9 +82,12 @@ def find_outliers(
     usual = total / problem.n  # noise adds the same to every row, which only lifts the eigenvalues
     numbers = np.sort(top.rows[top.values - usual > least])
     if not len(numbers):
-        return Outliers(missed, np.empty((0, problem.p), problem.dtype), np.zeros(k), 0.0)
+        return Outliers(missed, np.empty((0, problem.p), problem.dtype), np.zeros(k), np.zeros(k), 0.0)
     rows, stored = dense_rows(runtime, problem.data, numbers), take(runtime, fitted.stored, numbers)
     features = counted(stored).astype(np.float64)
     block = problem.kernel.among(rows) - features @ features.T - usual * np.eye(len(rows))
-    errors = np.linalg.norm(block @ fitted.at(stored, k), axis=0)
-    return Outliers(missed, rows[np.argsort(-block.diagonal())], errors, float(np.linalg.eigvalsh(block)[-1]))
+    vectors = fitted.at(stored, goal.watched)
+    errors = np.linalg.norm(block @ vectors[:, :k], axis=0)
+    lifts = np.linalg.eigvalsh(np.diag(values) + vectors.T @ block @ vectors)[::-1][:k] - values[:k]
+    hidden = float(np.linalg.eigvalsh(block)[-1])
+    return Outliers(missed, rows[np.argsort(-block.diagonal())], errors, lifts, hidden)

@@ -133,9 +133,8 @@ class Refinement:
         label = "" if piloting else f"Refining, pass {number}"
         fitted, outliers = fit_basis(runtime, problem, basis, goal.watched, check, self.pulling, label), None
         if fitted.diagonal is not None:
-            smallest = max(fitted.values[goal.k - 1], fitted.least)
             columns = basis.whiten @ self._leading(fitted) if piloting else None
-            outliers = find_outliers(runtime, problem, fitted, columns, goal.k, goal.tol * smallest / 2)
+            outliers = find_outliers(runtime, problem, fitted, columns, goal)
         if piloting:
             missed = np.asarray(outliers.missed) if outliers else None
             self.chances = importance(np.asarray(fitted.vectors(runtime, goal.k)), missed)

@@ -67,7 +67,7 @@ def judge(
     sampled = comparison.residuals(errors, values, squares, least)[:k]
     rows, outlying = comparison.rows_needed(errors[:, :k][:, sampled > 1e-3]), np.zeros(k)
     if outliers is not None:
-        unseen = outliers.hidden / (_HIDDEN_SHARE * scales)
+        unseen = np.maximum(outliers.hidden / _HIDDEN_SHARE, outliers.lifts / goal.lift_tol) / scales
         outlying = np.maximum(
             outliers.errors / scales, np.where(unseen > 1, np.minimum(unseen * goal.tol, 1), 0)
         )
