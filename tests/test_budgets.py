@@ -133,3 +133,22 @@ def test_a_result_beyond_its_own_disk_is_refused_before_it_starts(path, tmp_path
     monkeypatch.setattr(shutil, "disk_usage", nearly_full)
     assert "disk" in refusal("pca", path, full / "out.zarr", "-k", 2)
     assert run("pca", path, full / "out.zarr", "-k", 2, "--dry-run")["output"] > 10_000
+
+
+def test_scratch_goes_even_if_a_library_leaves_the_run_in_a_cycle(path, scratch, spills, out, monkeypatch):
+    from streampunct.engine.fit import Job
+
+    def leaky(job, plan=Job.plan):
+        cycle = [job]
+        cycle.append(cycle)
+        return plan(job)
+
+    monkeypatch.setattr(Job, "plan", leaky)
+    gc.disable()
+    try:
+        PCA(2, memory="20MiB", scratch=scratch).fit(path)
+        assert spills and not list(scratch.iterdir())
+        run("embed", path, out, "-k", 2, "--method", "punctured", "--memory", "336MiB", "--scratch", scratch)
+        assert not list(scratch.iterdir())
+    finally:
+        gc.enable()

@@ -153,3 +153,19 @@ def test_processes_with_a_cold_or_unwritable_compile_cache(data, tmp_path):
         np.testing.assert_array_equal(
             read(tmp_path / name, "embedding"), read(tmp_path / "warm", "embedding")
         )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always Unicode")
+@pytest.mark.parametrize(
+    ("environment", "status", "said"),
+    [
+        ({"PYTHONIOENCODING": "cp1252"}, 0, r"\u57ce"),
+        ({"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}, 2, "PYTHONUTF8=1"),
+    ],
+)
+def test_names_beyond_the_system_s_encoding(environment, status, said, tmp_path, out):
+    (table := tmp_path / "table.csv").write_text("id,城市,x\na,Oslo,1\nb,Lyon,2\n", "utf-8")
+    with start("convert", table, out, **environment) as process:
+        text = "".join(process.communicate())
+    assert (process.returncode, out.exists()) == (status, not status)
+    assert said in text

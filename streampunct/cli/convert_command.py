@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from .printing import say
+
 
 def _separator(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
     value = "\t" if value in ("tab", "\\t") else value
@@ -50,4 +52,4 @@ def convert(file: str, out: str, **options: Any) -> None:
         **{each.name: options.pop(each.name) for each in fields(conversion.TableOptions)}
     )
     summary = conversion.convert(file, out, table=table, progress=True, **options)
-    click.echo(f"Wrote {out}: " + "\n".join(summary))
+    say(f"Wrote {out}: " + "\n".join(summary))

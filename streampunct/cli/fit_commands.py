@@ -48,13 +48,15 @@ def fit_store(data: str, out: str, settings: Any, resources: Any, overwrite: boo
 def _fit(task: str, data: str, out: str, as_json: bool, overwrite: bool, dry_run: bool, **given: Any) -> None:
     from ..engine.settings import Settings
     from ..engine.summary import shortfall, summary
+    from ..runtime.scratch import tidy
 
     resources = options.resources(given)
     settings = Settings(task, **{name: value for name, value in given.items() if value is not None})
     if dry_run:
         show_plan(_prepared(data, out, settings, resources, overwrite)[1], as_json)
         return
-    report = fit_store(data, out, settings, resources, overwrite)
+    with tidy():
+        report = fit_store(data, out, settings, resources, overwrite)
     show(report, [*summary(report), ("Result", out)], as_json)
     if not report["converged"]:
         click.echo(f"Warning: {shortfall(report)}", err=True)

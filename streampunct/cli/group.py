@@ -31,6 +31,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _Refusal(str(error)) from error
+        except UnicodeEncodeError as error:
+            raise _Refusal(
+                f"This system's {error.encoding} encoding cannot write {error.object[error.start : error.end]!a}. "
+                "Set PYTHONUTF8=1, or use a UTF-8 locale."
+            ) from error
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise

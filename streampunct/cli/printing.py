@@ -1,11 +1,18 @@
 """What commands print on standard output."""
 
 import json
+import sys
 from typing import Any
 
 import click
 
 from ..places import redacted
+
+
+def say(text: str) -> None:
+    """Print text that may hold users' names and URLs, whatever the terminal's encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(redacted(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def show(report: dict[str, Any], lines: list[tuple[str, str]], as_json: bool) -> None:
@@ -15,7 +22,7 @@ def show(report: dict[str, Any], lines: list[tuple[str, str]], as_json: bool) ->
         return
     width = max(len(heading) for heading, _ in lines)
     for heading, text in lines:
-        click.echo(f"{heading:<{width}}  {redacted(text)}")
+        say(f"{heading:<{width}}  {text}")
 
 
 def show_plan(plan: Any, as_json: bool) -> None:

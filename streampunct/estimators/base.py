@@ -24,6 +24,7 @@ from ..engine.settings import Settings
 from ..engine.summary import shortfall
 from ..places import local_path
 from ..runtime.runtime import Runtime
+from ..runtime.scratch import tidy
 from ..runtime.tall import Tall
 from ..store.publish import Output
 from ..store.results import write_result
@@ -134,6 +135,7 @@ class Streaming(BaseEstimator):
     def _resources(self) -> Resources:
         return Resources(self.memory, self.n_jobs, self.scratch, bool(self.verbose), client=self.client)
 
+    @tidy()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to a path, a URL or an array of shape (n_samples, n_features). ``y`` is ignored."""
         job = Job(X, self._settings(), self._resources())
@@ -162,6 +164,7 @@ class Streaming(BaseEstimator):
         """Set the fitted attributes."""
         raise NotImplementedError
 
+    @tidy()
     def _apply(self, X: Any) -> Any:
         check_is_fitted(self)
         if hasattr(X, "columns"):

@@ -1,9 +1,12 @@
 """A run's private scratch folder, made on first use and removed afterwards."""
 
+import contextlib
+import gc
 import shutil
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 
 from dask.utils import format_bytes
@@ -13,6 +16,7 @@ from ..errors import BudgetError, InputError
 
 _PREFIX = "streampunct-scratch-"
 _LOCK = "owner.lock"
+_in_use: weakref.WeakSet["Scratch"] = weakref.WeakSet()
 
 
 def reclaim(parent: Path) -> None:
@@ -42,6 +46,18 @@ def _release(folder: Path, lock: FileLock) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextlib.contextmanager
+def tidy() -> Iterator[None]:
+    """Decorates a run, so that scratch which no result needs goes at once.
+
+    A library's first call can leave the run's frames in a cycle, which keeps the files until it is collected.
+    """
+    before = len(_in_use)
+    yield
+    if len(_in_use) > before:
+        gc.collect()
+
+
 def require_disk(folder: Path, size: int, purpose: str, remedy: str) -> None:
     """Refuse a job whose files would not fit."""
     free = shutil.disk_usage(folder).free if size else 0
@@ -68,6 +84,7 @@ class Scratch:
             if self._folder is None:
                 self._folder, owner = _claim(self.parent)
                 self._remove = weakref.finalize(self, _release, self._folder, owner)
+                _in_use.add(self)
             self._files += 1
             return self._folder / str(self._files)
 

@@ -61,12 +61,16 @@ class Outliers:
 
 
 def find_outliers(
-    runtime: Runtime, problem: Problem, fitted: Fitted, columns: np.ndarray | None, goal: Goal
+    runtime: Runtime, problem: Problem, fitted: Fitted, columns: np.ndarray | None, goal: Goal, final: bool
 ) -> Outliers:
-    """The features that count are ``stored @ columns``, or all."""
+    """The features that count are ``stored @ columns``, or all.
+
+    Unless the rows are ``final``, only gross outliers count: a sample whose worst rows have all become
+    landmarks would flatter the check.
+    """
     assert fitted.diagonal is not None
     k, values = goal.k, fitted.values[: goal.watched]
-    least = goal.lift_tol * max(values[k - 1], fitted.least)
+    least = (goal.lift_tol if final else goal.tol / 2) * max(values[k - 1], fitted.least)
 
     def counted(stored: np.ndarray) -> np.ndarray:
         return stored if columns is None else stored.astype(np.float64) @ columns

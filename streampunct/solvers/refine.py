@@ -134,7 +134,7 @@ class Refinement:
         fitted, outliers = fit_basis(runtime, problem, basis, goal.watched, check, self.pulling, label), None
         if fitted.diagonal is not None:
             columns = basis.whiten @ self._leading(fitted) if piloting else None
-            outliers = find_outliers(runtime, problem, fitted, columns, goal)
+            outliers = find_outliers(runtime, problem, fitted, columns, goal, problem.n == self.problem.n)
         if piloting:
             missed = np.asarray(outliers.missed) if outliers else None
             self.chances = importance(np.asarray(fitted.vectors(runtime, goal.k)), missed)
