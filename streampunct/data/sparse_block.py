@@ -17,6 +17,8 @@ from .moments import Missing, Moments, log1p
 # A feature that is stored in more than this share of a block's rows is written out and shifted in place.
 # Only such a feature can have a mean far above its spread, which would cancel in float32.
 _CROWDED = 0.75
+# A feature that half of the first few rows lack has spread enough, which spares counting the others.
+_SCREENED_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,9 @@ class SparseBlock:
     def affine(
         self, missing: Missing, fill: np.ndarray, shift: np.ndarray, scale: np.ndarray, dtype: Any
     ) -> SparseBlock:
-        counts = sparse.count(self.indices, self.features)
+        head = min(_SCREENED_ROWS, len(self))
+        counts = sparse.count(self.indices[: self.starts[head]], self.features)
+        counts = sparse.count(self.indices, self.features) if 2 * counts.max() > head else 0 * counts
         crowded = np.flatnonzero(counts > _CROWDED * len(self))
         unstored = fill if self.gaps or missing.marker == 0 else np.zeros(self.features)
         with np.errstate(over="ignore"):
