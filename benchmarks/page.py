@@ -31,7 +31,7 @@ def picture(name, lines, x, y, **axes_settings):
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(DOCS / "figures" / f"{name}.png", dpi=110)
-    return f"![{y} against {x.lower()}](figures/{name}.png)"
+    return f"![{y} against {x[0].lower()}{x[1:]}](figures/{name}.png)"
 
 
 def comparison(runs, measure, enough, drawn=None):

@@ -3,7 +3,7 @@
 pip install -e '.[benchmark]'
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/run.py FOLDER [SECTION ...]
 
-FOLDER keeps the data, about 30 GB, for the next run.
+FOLDER keeps the data, about 30 GB, for the next run. Scratch files take as much again.
 """
 
 import warnings
