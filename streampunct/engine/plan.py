@@ -20,6 +20,7 @@ _DENSE = 40e9  # multiply-adds a second in a matrix product
 _SCATTERED = 5e9  # the same, for a Bernoulli mask's entries
 _APPLIED = 1.5e9  # kept entries times vectors, a second
 _PRODUCTS = 16  # a usual number of iterations
+_VISITS = 5  # how often a refinement goes over the columns that it keeps for each row
 
 
 @dataclass(frozen=True)
@@ -142,4 +143,5 @@ def _nonlinear(runtime: Runtime, data: Dataset, settings: Settings) -> _Work:
     columns, passes = 2 * (2 * k + 10), 1 + (data.features >= 1024)
     cost = cost * (_DENSE / _SCATTERED / 2 if data.source.sparse else 1) + 2 * columns / _DENSE
     entries = (passes * n + 3 * sample_size(data)) * (64 + 1.5 * columns)
-    return _Work("refined", passes, entries, entries * cost, 4 * n * (2 * columns + 5))
+    kept = 4 * n * (2 * columns + 5)
+    return _Work("refined", passes, entries, entries * cost + _VISITS * kept / _BYTES_READ, kept)
