@@ -17,7 +17,9 @@ _components = click.option("-k", type=int, default=10, show_default=True, help="
 _WORTH_RESUMING = 1.0
 
 
-def _prepared(data: str, out: str, settings: Any, resources: Any, overwrite: bool) -> tuple[Any, Any, Any]:
+def _prepared(
+    data: str, out: str, settings: Any, resources: Any, overwrite: bool, dry_run: bool = False
+) -> tuple[Any, Any, Any]:
     """The job, its plan and its output, or a refusal."""
     from ..engine.fit import Job
     from ..store.publish import Output
@@ -26,7 +28,7 @@ def _prepared(data: str, out: str, settings: Any, resources: Any, overwrite: boo
     weights = settings.feature_weights
     inputs = [data, *([weights] if weights and ("://" in weights or os.path.exists(weights)) else [])]
     output, plan = Output(out, "result", overwrite, inputs, resources.scratch), job.plan()
-    output.check()
+    output.check(0 if dry_run else plan.output)
     return job, plan, output
 
 
@@ -36,7 +38,6 @@ def fit_store(data: str, out: str, settings: Any, resources: Any, overwrite: boo
     from ..store.results import write_result
 
     job, plan, output = _prepared(data, out, settings, resources, overwrite)
-    output.check(plan.output)
     runtime = job.runtime
     with output.publishing() as group:
         if plan.seconds >= _WORTH_RESUMING:
@@ -53,7 +54,7 @@ def _fit(task: str, data: str, out: str, as_json: bool, overwrite: bool, dry_run
     resources = options.resources(given)
     settings = Settings(task, **{name: value for name, value in given.items() if value is not None})
     if dry_run:
-        show_plan(_prepared(data, out, settings, resources, overwrite)[1], as_json)
+        show_plan(_prepared(data, out, settings, resources, overwrite, dry_run)[1], as_json)
         return
     with tidy():
         report = fit_store(data, out, settings, resources, overwrite)

@@ -40,11 +40,9 @@ class Probe:
             rows = dense_rows(runtime, seen.sample.then(step), np.sort(seen.shuffled[:count]))
             centre = np.median(rows[:: count // 32 + 1], axis=0)
             rows -= centre
-            squares = rows @ rows.T
-        distinct, nearest = distances(squares)
+            dots = rows @ rows.T
+        distinct, nearest = distances(dots)
         if not len(distinct):
             return cls(centre, 0.0, 0.0, 0.0)
-        distinct.partition(half := len(distinct) // 2)  # np.median takes five times as long
-        median = (distinct[half] + distinct[: len(distinct) - half].max()) / 2
-        near, far = np.sort(nearest)[count // 20], np.sort(squares.diagonal())[count * 9 // 10]
-        return cls(centre, float(median), float(near), float(far))
+        near, far = np.sort(nearest)[count // 20], np.sort(dots.diagonal())[count * 9 // 10]
+        return cls(centre, float(np.median(distinct)), float(near), float(far))

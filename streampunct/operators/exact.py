@@ -54,11 +54,9 @@ class ExactKernel:
 
     def _strips(self, runtime: Runtime, memory: int) -> tuple[list[range], int]:
         """The runs of rows that threads hold while all later rows stream past, and their memory."""
-        row_bytes = self.data.row_bytes * runtime.budget.threads
-        if (
-            slice_rows(runtime, self.data.row_bytes) < _LEAST_SIDE
-        ):  # as much again for the rows that stream past
-            row_bytes *= 2
+        # Tiles that outgrow a slice take as much again, for the rows that stream past.
+        copies = 2 if self._step(runtime) < _LEAST_SIDE else 1
+        row_bytes = copies * self.data.row_bytes * runtime.budget.threads
         rows = max(min(memory // row_bytes, math.ceil(self.rows / (4 * runtime.lanes))), self._step(runtime))
         return pieces(range(self.rows), rows), min(rows * row_bytes, memory)
 
